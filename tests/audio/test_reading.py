@@ -121,7 +121,7 @@ def test_a_recording_whose_length_was_never_written_is_read_whole(tmp_path, way,
 
 
 KINDS = [(kind, None) for kind in ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "NIST", "FLAC", "MP3"]]
-KINDS += [("OGG", "VORBIS"), ("OGG", "OPUS"), ("WAV", "IMA_ADPCM")]
+KINDS += [("OGG", "VORBIS"), ("OGG", "OPUS"), ("CAF", None), ("CAF", "ALAC_16"), ("WAV", "IMA_ADPCM")]
 
 
 @pytest.mark.parametrize(("kind", "subtype"), KINDS)
@@ -147,6 +147,59 @@ def test_a_pipe_gives_what_the_file_gives(tmp_path, kind, subtype):
 @pytest.mark.parametrize("frames", [801, 8000])
 def test_a_short_file_that_is_whole_is_not_called_cut(tmp_path, kind, subtype, frames):
     assert len(read(saved(tmp_path, encoded(tones(16000)[:frames], 16000, kind, subtype)))) >= frames
+
+
+@pytest.mark.parametrize("kind", ["AVR", "MAT5", "PAF", "PVF", "VOC"])
+def test_a_rarer_format_in_a_pipe_is_not_taken_for_raw_samples(tmp_path, kind):
+    assert error_db(read(piped(tmp_path, encoded(tones(48000), 48000, kind)))) < -40
+
+
+@pytest.mark.parametrize("way", [saved, piped])
+@pytest.mark.parametrize("length", [-1, 4])
+def test_a_caf_recording_whose_length_was_never_written_is_read_whole(tmp_path, way, length):
+    content = bytearray(encoded(tones(16000), 16000, "CAF"))
+    struct.pack_into(">q", content, content.index(b"data") + 4, length)
+    assert len(read(way(tmp_path, bytes(content)))) == 16000
+
+
+NOISE = np.random.default_rng(0).normal(0, 0.1, 48000)
+ID3 = b"ID3\3\0\0\0\x08\0\0" + bytes(1 << 17)
+ID3_V1 = b"TAG".ljust(128)
+
+
+@pytest.mark.parametrize("tags", [(b"", b""), (ID3, ID3_V1)], ids=["bare", "tagged"])
+@pytest.mark.parametrize("loud_first", [True, False])
+def test_an_mp3_of_varying_bit_rate_with_no_index_is_read_whole(tmp_path, tags, loud_first):
+    samples = np.concatenate([NOISE, np.zeros(160_000)])
+    content = encoded(samples if loud_first else samples[::-1], 16000, "MP3")
+    without_index = content[content.index(b"\xff\xf3", 2) :]
+    assert len(read(saved(tmp_path, without_index.join(tags)))) == pytest.approx(len(samples), abs=2000)
+
+
+@pytest.mark.parametrize("kind", ["WAV", "MP3"])
+def test_tags_after_the_sound_are_passed_over(tmp_path, kind):
+    tags = ID3 if kind == "WAV" else b"APETAGEX" + bytes(9000) + ID3_V1
+    assert len(read(saved(tmp_path, encoded(NOISE, 16000, kind) + tags))) == len(NOISE)
+
+
+@pytest.mark.parametrize("kind", ["WAV", "MP3", "OGG"])
+def test_a_file_that_goes_on_past_its_stated_end_is_not_passed_as_whole(tmp_path, kind):
+    more = encoded(NOISE, 16000, kind)[44 * (kind == "WAV") :]
+    with pytest.raises(CutShort, match=r"only its first 3\.00 s"):
+        read(saved(tmp_path, encoded(NOISE, 16000, kind) + more))
+
+
+def test_an_mp3_that_is_left_half_read_leaves_no_thread_behind(tmp_path):
+    before = set(threading.enumerate())
+    blocks = read_blocks(saved(tmp_path, encoded(np.tile(NOISE, 10), 16000, "MP3")))
+    next(blocks)
+    blocks.close()
+    assert set(threading.enumerate()) <= before
+
+
+def test_unsigned_samples_are_refused():
+    with pytest.raises(EarmarkError, match="not uint8"):
+        Converter(8000, 1).process(np.full(80, 128, np.uint8))
 
 
 def test_a_compressed_pipe_that_goes_on_too_long_is_refused(tmp_path, monkeypatch):

@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 
 from earmark import EarmarkError, Event
-from earmark.audio.convert import RATE
 from earmark.audio.files import read_blocks
 from earmark.audio.sources import Replay
+from earmark.event import RATE
 from earmark.service import Config, Rule, Service
 from earmark.service.config import Recordings, shell
 from earmark.words import parse_keyword

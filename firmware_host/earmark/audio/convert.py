@@ -66,6 +66,8 @@ class Converter:
 def _floats(block: np.ndarray) -> np.ndarray:
     if block.dtype.kind == "i":
         return block.astype(np.float32) / -np.iinfo(block.dtype).min
+    if block.dtype.kind != "f":
+        raise EarmarkError(f"samples must be signed integers or floats, not {block.dtype}")
     if not -1 <= block.min() <= block.max() <= 1:
         block = np.nan_to_num(block).clip(-1, 1)
     return block.astype(np.float32, copy=False)

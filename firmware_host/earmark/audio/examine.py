@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
-from earmark.audio.convert import RATE
 from earmark.audio.health import READING_SECONDS, Health, Level, MicrophoneError, describe
 from earmark.audio.sources import Capture
+from earmark.event import RATE
 
 RING_BYTES = 1 << 18
 FAINT_DB = -65.0

@@ -17,8 +17,8 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
-from earmark.audio.convert import RATE
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 
 MAX_HEADER_BYTES = 1 << 20
 READ_BYTES = 1 << 16
@@ -35,7 +35,9 @@ SAMPLE_BYTES = {
     "DOUBLE": 8,
 }
 OTHER_FORMATS = re.compile(
-    rb"fLaC|OggS|ID3|FORM|NIST|\.snd|caff|RF64|RIFX|riff|\x1aE\xdf\xa3|....ftyp", re.DOTALL
+    rb"fLaC|OggS|ID3|FORM|NIST|\.snd|dns\.|caff|RF64|RIFX|riff|\x1aE\xdf\xa3|....ftyp|#!AMR"
+    rb"|2BIT|MATLAB| paf|fap |PVF1|Creative|ALawSoun|Extended",
+    re.DOTALL,
 )
 MP3_FRAME = re.compile(rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]")
 MP3_PROOF_BYTES = 4096  # hold three frames or more
@@ -102,7 +104,8 @@ def open_stream(pipe: io.BufferedIOBase, head: bytes) -> tuple[Layout, Iterator[
     return layout, _blocks(pipe, layout, head)
 
 
-def _read_wav_header(pipe: io.BufferedIOBase, header: bytes) -> Layout:
+def _read_wav_header(pipe: io.BufferedIOBase, head: bytes) -> Layout:
+    header = bytearray(head)
     while True:
         chunk = pipe.read(8)
         header += chunk
@@ -110,12 +113,12 @@ def _read_wav_header(pipe: io.BufferedIOBase, header: bytes) -> Layout:
         if chunk.startswith(b"data"):
             break
         if len(chunk) < 8 or not chunk[:4].strip(b"\0") or len(header) + size > MAX_HEADER_BYTES:
-            raise EarmarkError("its WAV header leads to no samples")
+            raise EarmarkError(f"its WAV header leads to no samples within {MAX_HEADER_BYTES:,} bytes")
         header += pipe.read(size + size % 2)
     with soundfile.SoundFile(io.BytesIO(header)) as wav:
         if wav.subtype not in SAMPLE_BYTES:
             raise EarmarkError("a pipe cannot take compressed WAV: name it as a file")
-        length, padding = size if 0 < size < UNKNOWN_LENGTH else math.inf, padding_of(header)
+        length, padding = size if 0 < size < UNKNOWN_LENGTH else math.inf, padding_of(bytes(header))
         return Layout(wav.samplerate, wav.channels, "PCM_32" if padding else wav.subtype, length, padding)
 
 

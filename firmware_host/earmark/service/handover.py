@@ -6,7 +6,7 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from earmark.audio.convert import RATE
+from earmark.event import RATE
 from earmark.service.config import HandOver
 
 # The scorer may place the keyword's own last sound this far after the keyword's end.

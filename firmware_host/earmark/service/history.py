@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from earmark.audio.convert import RATE
+from earmark.event import RATE
 
 KEPT_SAMPLES = 20 * RATE
 

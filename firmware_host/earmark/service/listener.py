@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from earmark import Event, Spotter
-from earmark.audio.convert import RATE
 from earmark.audio.ring import MIN_RING_BYTES
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark.service.config import Config
 from earmark.strength import cautions
 

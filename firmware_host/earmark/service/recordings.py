@@ -11,8 +11,8 @@ import soundfile
 
 from earmark import Event
 from earmark.atomic import write_atomically
-from earmark.audio.convert import RATE
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark.service.config import Recordings
 
 BEFORE_SAMPLES = 2 * RATE
