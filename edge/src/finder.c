@@ -17,8 +17,11 @@ typedef struct {
 /* What a proposal's cost had to get under, as of a row. It rises with each row after that. */
 typedef struct {
     int16_t cost;
-    uint16_t row;
+    uint16_t row; /* modulo 2^16 */
 } bar;
+
+/* A bar this many rows old has risen past any cost. */
+enum { SPENT = 1 << 15 };
 
 earmark_status em_finder_load(em_finder *finder, earmark_table model, earmark_table keywords) {
     em_judge *judge = &finder->judge;
@@ -78,9 +81,17 @@ void em_finder_init(const em_finder *finder, void *state) {
     em_ring_init(&finder->judge.ring, (uint8_t *)state + ring_offset(finder));
 }
 
+/* Called every SPENT rows, so that no bar's age wraps round and brings it down again. */
+static void lift_spent_bars(const em_finder *finder, finder_state *state) {
+    bar *bars = bars_of(finder, state);
+    for (uint32_t p = 0; p < finder->keywords.pronunciation_count; p++)
+        if ((uint16_t)(state->now - bars[p].row) >= SPENT) bars[p].cost = INT16_MAX;
+}
+
 uint32_t em_finder_step(const em_finder *finder, void *state, void *scratch, const uint8_t *row) {
     finder_state *own = state;
     uint8_t least = em_ring_push(&finder->judge.ring, (uint8_t *)state + ring_offset(finder), row);
+    if (own->now % SPENT == 0) lift_spent_bars(finder, own);
     own->now++;
     if (!finder->keywords.node_count) return 0;
     uint32_t *proposals = scratch, kept = 0;

@@ -5,6 +5,7 @@ import pytest
 import soundfile
 from scipy.signal import oaconvolve
 
+from chords import chord_model, play
 from earmark import Keyword, Spotter, load_model
 from earmark.runtime import find_peaks, frame_costs, with_gaps
 from earmark_tools.augment.waveform import mixed
@@ -36,3 +37,14 @@ def test_a_spotter_finds_nearly_all_that_an_exact_search_would(name, recordings)
     print(f"{name}: lost {lost} of {accepted}")
     assert accepted >= 50
     assert lost <= 0.02 * accepted
+
+
+@pytest.mark.parametrize("rows_later", [2**16, 2**17])
+def test_a_poor_match_long_ago_does_not_hide_a_keyword(rows_later):
+    """A poor match rests its pronunciation, and the row at which it did is kept in 16 bits."""
+    model, spoken = chord_model(), Keyword("hey computer").pronunciations()
+    said = frame_costs(model, play(0.6, "hey computer", 0.6))
+    faint = np.minimum(said, 100) + 150
+    for shift in range(0, 12, 3):
+        silence = said[-1:].repeat(rows_later + shift - len(said), axis=0)
+        assert len(find_peaks(model, np.concatenate([faint, silence, said]), spoken, floors=-0.6).raw) == 1
