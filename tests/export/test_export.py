@@ -16,6 +16,7 @@ import soundfile
 
 from chords import chord_model, play, quiet
 from earmark import Spotter
+from earmark.atomic import DRAFT, lock
 from earmark.cli.main import main
 from earmark.grammar import read_grammar
 from earmark_tools.c_source import c_source
@@ -197,3 +198,13 @@ def test_a_killed_export_leaves_a_whole_file(export, tmp_path, killed_at):
         assert child.exitcode == -(signal.SIGXFSZ if killed_at == "a random byte" else signal.SIGKILL)
         assert target.read_bytes() in whole
         assert list(tmp_path.glob("*.c")) == [target]
+    assert export("--c", target, "-k", "hey computer") == 0
+    assert [path for path in tmp_path.iterdir() if path.stat().st_size] == [target]
+
+
+def test_a_draft_that_another_process_is_writing_is_left_alone(export, tmp_path):
+    with open(tmp_path / DRAFT.format("other"), "wb", buffering=0) as draft:
+        lock(draft)
+        draft.write(b"half")
+        assert export("--c", tmp_path / "tables.c", "-k", "hey computer") == 0
+        assert len(list(tmp_path.iterdir())) == 2
