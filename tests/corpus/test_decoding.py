@@ -1,5 +1,8 @@
 """The cache of decoded samples."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import soundfile
@@ -57,6 +60,21 @@ def test_a_changed_corpus_is_decoded_anew_at_16_khz_and_quietly(corpus, tmp_path
     speech = prepare([corpus, corpus], tmp_path / "work")
     assert [utterance.length for utterance in speech.utterances] == [16000, *map(len, CLIPS[1:])]
     assert capfd.readouterr() == ("", "")
+
+
+def test_other_sound_of_the_same_length_is_not_taken_from_the_cache(corpus, tmp_path):
+    prepare([corpus], tmp_path / "work")
+    soundfile.write(corpus / "go" / "0_nohash_0.wav", CLIPS[0] // 2, 16000)
+    with pytest.raises(EarmarkError, match="holds other sound under the same file names"):
+        prepare([corpus], tmp_path / "work")
+
+
+def test_two_runs_can_share_a_work_folder(corpus, tmp_path, monkeypatch):
+    read = decoding.read_blocks
+    monkeypatch.setattr(decoding, "read_blocks", lambda path: time.sleep(0.02) or read(path))
+    with ThreadPoolExecutor(2) as pool:
+        for speech in pool.map(prepare, [[corpus]] * 2, [tmp_path / "work"] * 2):
+            assert [speech.samples(i).tolist() for i in range(len(CLIPS))] == [c.tolist() for c in CLIPS]
 
 
 def test_a_file_that_is_not_audio_is_named(corpus, tmp_path):

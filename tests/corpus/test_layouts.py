@@ -1,10 +1,14 @@
 """LibriSpeech, Common Voice and Speech Commands, as they are published and as people save them again."""
 
+import os
+import tracemalloc
+
 import pytest
 
 from earmark import EarmarkError
 from earmark.words import split_words
 from earmark_tools.corpus.layouts import find_corpora
+from earmark_tools.corpus.recording import MAX_TRANSCRIPT_BYTES
 
 CHAPTER = "19-7-0 DON'T STOP\n19-7-1 THE CAFE IS OPEN\n"
 TABLE = "client_id\tpath\tsentence\tage\nann\ta.mp3\tDon't stop.\t\n\tb.mp3\t\"The cafe is open\tteens\n"
@@ -103,6 +107,19 @@ def test_several_corpora_are_found_once_each_despite_a_loop_of_links(tmp_path):
 def test_a_fault_is_named_with_its_line(tmp_path, make, text, message):
     with pytest.raises(EarmarkError, match=message):
         find_corpora(make(tmp_path, text))
+
+
+def test_reading_a_transcript_takes_memory_by_its_size_and_none_past_the_limit(tmp_path):
+    librispeech(tmp_path)
+    tracemalloc.start()
+    try:
+        find_corpora(tmp_path)
+        os.truncate(tmp_path / "19/7/19-7.trans.txt", MAX_TRANSCRIPT_BYTES + 1)
+        with pytest.raises(EarmarkError, match="too large"):
+            find_corpora(tmp_path)
+        assert tracemalloc.get_traced_memory()[1] < 1e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_folder_with_no_corpus_says_what_was_looked_for(tmp_path):

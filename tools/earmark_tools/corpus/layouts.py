@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.errors import EarmarkError
-from earmark_tools.corpus.recording import Recording, audio_by_name, numbered_lines
+from earmark_tools.corpus.recording import Recording, audio_by_name, numbered_lines, walk
 from earmark_tools.corpus.timit import timit_recordings
 
 COMMON_VOICE_TABLE = "validated.tsv"
@@ -24,15 +24,7 @@ def find_corpora(folder: Path) -> list[Corpus]:
     if not folder.is_dir():
         raise EarmarkError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
     found: dict[tuple[Path, str], list[Recording]] = {}
-    visited = set()
-    for name, children, names in os.walk(folder.resolve(), onerror=_refuse, followlinks=True):
-        here = Path(name)
-        if here.resolve() in visited:
-            children.clear()
-            continue
-        visited.add(here.resolve())
-        children[:] = sorted(child for child in children if not child.startswith("."))
-        files = [here / name for name in sorted(names) if not name.startswith(".")]
+    for here, children, files in walk(folder.resolve()):
         if tables := [file for file in files if file.name.casefold() == COMMON_VOICE_TABLE]:
             children.clear()
             found[here, "commonvoice"] = _once_each(_common_voice(tables[0]))
@@ -48,10 +40,6 @@ def find_corpora(folder: Path) -> list[Corpus]:
             f"({COMMON_VOICE_TABLE}), Speech Commands (*_nohash_*) or TIMIT (*.phn)"
         )
     return [Corpus(root, layout, tuple(recordings)) for (root, layout), recordings in found.items()]
-
-
-def _refuse(error: OSError) -> None:
-    raise EarmarkError(f"{error.filename}: {error.strerror}")
 
 
 def _once_each(listed: Iterable[tuple[str, Recording]]) -> list[Recording]:

@@ -1,13 +1,15 @@
-"""What the reader of every layout gives, and reads its transcripts with."""
+"""What the reader of every layout gives, and finds its files and reads its transcripts with."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from earmark.errors import EarmarkError
 from earmark.textfile import read_text
 
-MAX_TRANSCRIPT_CHARACTERS = 1_000_000_000  # the whole of English Common Voice has about 600 million
+MAX_TRANSCRIPT_BYTES = 1_000_000_000  # the whole of English Common Voice has about 600 million
 AUDIO_SUFFIXES = (".flac", ".wav", ".sph", ".opus", ".ogg", ".mp3")
 
 
@@ -27,9 +29,34 @@ class Recording:
     labels: tuple[Label, ...] = ()
 
 
+def walk(top: Path) -> Iterator[tuple[Path, list[str], list[Path]]]:
+    """Each folder, the names of the folders in it (clear them to skip them), and its files.
+
+    Links are followed, to each folder once. Hidden files and folders are passed over.
+    """
+
+    def refuse(error: OSError) -> None:
+        raise EarmarkError(f"{error.filename}: {error.strerror}")
+
+    visited = set()
+    for folder, children, names in os.walk(top, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            children.clear()
+            continue
+        visited.add(real)
+        children[:] = sorted(child for child in children if not child.startswith("."))
+        yield (
+            Path(folder),
+            children,
+            [Path(folder, name) for name in sorted(names) if not name.startswith(".")],
+        )
+
+
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is not blank, after its place as an error names it."""
-    for number, line in enumerate(read_text(path, MAX_TRANSCRIPT_CHARACTERS).split("\n"), 1):
+    if (size := path.stat().st_size) > MAX_TRANSCRIPT_BYTES:
+        raise EarmarkError(f"{path}: too large: the limit is {MAX_TRANSCRIPT_BYTES:,} bytes")
+    for number, line in enumerate(read_text(path, size).split("\n"), 1):
         if line.strip():
             yield f"{path}, line {number}", line
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import os
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -10,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.atomic import write_atomically
+from earmark.atomic import lock, write_atomically
 from earmark.audio.files import read_blocks
 from earmark.errors import EarmarkError
 from earmark.words import split_words
@@ -19,6 +21,7 @@ from earmark_tools.corpus.recording import Label
 from earmark_tools.stages import make_folder, progress
 
 HELD_OUT_PERCENT = 8
+UNCOMPRESSED = (".wav", ".sph")  # whose size tells only how long they last
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,15 @@ def prepare(corpora: list[Path], work: Path) -> Speech:
 
 
 def _prepared(corpora: list[Corpus], work: Path) -> Speech:
-    found = {_fingerprint(corpus): corpus for corpus in corpora}
+    found = {}
+    for corpus in corpora:
+        folder = make_folder(work / "corpus" / f"{corpus.layout}-{_fingerprint(corpus)}")
+        _refuse_other_sound(corpus, folder)
+        found[folder] = corpus
     utterances: list[Utterance] = []
     samples: list[NDArray[np.int16]] = []
     shards = []
-    for fingerprint, corpus in found.items():
-        folder = work / "corpus" / f"{corpus.layout}-{fingerprint}"
+    for folder, corpus in found.items():
         if not (folder / "lengths.npy").exists():
             _decode(corpus, folder)
         lengths = np.load(folder / "lengths.npy").tolist()
@@ -92,19 +98,38 @@ def _fingerprint(corpus: Corpus) -> str:
     return digest.hexdigest()[:12]
 
 
+def _refuse_other_sound(corpus: Corpus, folder: Path) -> None:
+    """A WAV file that is filtered, or recorded again for as long, leaves the fingerprint as it was."""
+    checksum, kept = 0, folder / "checksum"
+    for item in corpus.recordings:
+        if item.audio.suffix.casefold() in UNCOMPRESSED:
+            checksum = zlib.crc32(item.audio.read_bytes(), checksum)
+    if not kept.exists():
+        write_atomically(kept, b"%d" % checksum)
+    elif kept.read_bytes() != b"%d" % checksum:
+        raise EarmarkError(
+            f"{corpus.root}: {folder.parent.parent} holds other sound under the same file names: "
+            "delete that work folder, or, to use both versions, rename the files of one"
+        )
+
+
 def _decode(corpus: Corpus, folder: Path) -> None:
     """Appends to the samples, and to a journal of their lengths from which a killed run carries on."""
-    make_folder(folder)
-    with (folder / "samples.i16").open("ab") as output, (folder / "journal").open("ab") as journal:
-        lengths = np.fromfile(folder / "journal", np.int64)
-        lengths = lengths[2 * np.cumsum(lengths) <= output.tell()]
-        output.truncate(2 * int(lengths.sum()))
-        journal.truncate(lengths.nbytes)
-        for recording in progress(corpus.recordings[len(lengths) :], f"decoding {corpus.root.name}", "file"):
-            samples = np.concatenate(list(read_blocks(recording.audio)))
-            output.write(samples.tobytes())
-            journal.write(np.int64(len(samples)).tobytes())
-    finished = io.BytesIO()
-    np.save(finished, np.fromfile(folder / "journal", np.int64))
-    write_atomically(folder / "lengths.npy", finished.getvalue())
-    (folder / "journal").unlink()
+    with (folder / "samples.i16").open("ab") as output:
+        lock(output)
+        if (folder / "lengths.npy").exists():  # another run decoded it while this one waited
+            return
+        with (folder / "journal").open("ab") as journal:
+            lengths = np.fromfile(folder / "journal", np.int64)
+            lengths = lengths[2 * np.cumsum(lengths) <= output.seek(0, os.SEEK_END)]
+            output.truncate(2 * int(lengths.sum()))
+            journal.truncate(lengths.nbytes)
+            for item in progress(corpus.recordings[len(lengths) :], f"decoding {corpus.root.name}", "file"):
+                written = sum(output.write(block.tobytes()) for block in read_blocks(item.audio))
+                journal.write(np.int64(written // 2).tobytes())
+        output.flush()
+        os.fsync(output.fileno())
+        finished = io.BytesIO()
+        np.save(finished, np.fromfile(folder / "journal", np.int64))
+        write_atomically(folder / "lengths.npy", finished.getvalue())
+        (folder / "journal").unlink()

@@ -1,5 +1,6 @@
 """TIMIT: a folder a speaker, and for each sentence its audio, phones (.phn), words (.wrd) and text (.txt)."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
@@ -65,6 +66,7 @@ def read_stretches(path: Path) -> list[Stretch]:
 def _labels(phones: list[Stretch], words: list[Stretch]) -> tuple[Label, ...]:
     """TIMIT's 61 phones as our 40. A closure joins its release, or else stands for the whole stop."""
     first_word = [0, *accumulate(len(split_words(word.name)) for word in words)]
+    reached = list(accumulate((word.end for word in words), max))  # words may overlap
     labels = []
     for phone, following in zip(phones, [*(phone.name for phone in phones[1:]), ""], strict=True):
         if phone.name in UNSPELLED or following in (CLOSURES.get(phone.name), AFFRICATES.get(phone.name)):
@@ -73,7 +75,9 @@ def _labels(phones: list[Stretch], words: list[Stretch]) -> tuple[Label, ...]:
         if name not in PHONES:
             raise EarmarkError(f"{phone.place}: {phone.name!r} is not one of TIMIT's phones")
         middle = (phone.start + phone.end) / 2
-        word = min(range(len(words)), key=lambda w: max(words[w].start - middle, middle - words[w].end, 0))
+        after = min(bisect_left(reached, middle), len(words) - 1)
+        before = bisect_left(reached, reached[max(after - 1, 0)])
+        word = min(before, after, key=lambda w: max(words[w].start - middle, middle - words[w].end, 0))
         labels.append(Label(PHONES.index(name), phone.end, -1 if name == "SIL" else first_word[word]))
     if all(label.word < 0 for label in labels):
         raise EarmarkError(f"{phones[0].place}: the file marks no speech")
