@@ -10,7 +10,7 @@ from earmark import EarmarkError
 from earmark.phones import PHONES
 from earmark.words import word_pronunciations
 from earmark_tools.frontend import FRAME, HOP
-from earmark_tools.hmm import align_corpus, alignments
+from earmark_tools.hmm import align_corpus, alignments, viterbi
 from earmark_tools.hmm.cepstra import cepstra_of, spectra_of
 from earmark_tools.hmm.loop import PhoneLoop, best_states
 from earmark_tools.hmm.model import ENTRY, EXIT, TYING_SHAPE, moments
@@ -50,6 +50,15 @@ def test_a_second_run_trains_and_aligns_nothing(corpus, monkeypatch):
 def test_no_speech_is_an_error():
     with pytest.raises(EarmarkError, match="no recording is left"):
         train_hmm([])
+
+
+def test_a_transcript_too_long_for_its_recording_is_not_searched(model, monkeypatch):
+    graph = viterbi.transcript_of([word_pronunciations(word) for word in ("the", "family")])
+    features, aligner = np.zeros((3 * (2 + 5), 39), np.float32), viterbi.Aligner(model.hmm)
+    monkeypatch.setattr(viterbi, "BEAMS", [1e9])
+    assert aligner.path(features, graph) is not None
+    monkeypatch.delattr(viterbi, "_search")
+    assert aligner.path(features[1:], graph) is None
 
 
 def test_cepstra_do_not_depend_on_the_gain_nor_on_later_audio(corpus):

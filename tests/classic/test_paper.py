@@ -3,19 +3,24 @@
 import itertools
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.linalg import solve_toeplitz
 
 from chords import chord_model
+from earmark import Keyword
 from earmark.cli.main import main
 from earmark_tools.classic.features import CEPSTRAL, features_of
 from earmark_tools.classic.frames import labelled_frames
+from earmark_tools.evaluation.labelled import Labelled
+from earmark_tools.evaluation.matching import Span, Truth
 from earmark_tools.hmm.segments import states_within
 from earmark_tools.paper import experiment, frontends, hearing, keyword_hmm, planes, segmental
 from earmark_tools.paper.mmi import mmi_trained, occupancy
-from earmark_tools.paper.report import verdict
+from earmark_tools.paper.report import merits, verdict
 from earmark_tools.paper.segmental import Durations, Evidence, Strings
 from earmark_tools.paper.systems import SWITCHES, TABLE
 
@@ -103,6 +108,12 @@ def test_a_claim_holds_or_fails_only_where_the_whole_interval_says_so():
     assert verdict(spread - 1, bar=-3).startswith("held")
 
 
+def test_one_test_speaker_does_not_make_the_intervals_vanish():
+    test, truths = [Labelled(Path(f"{i}.wav"), speaker="ann") for i in range(8)], [Truth([Span("go")])] * 8
+    half = experiment._Found(np.array([[i, 0, 0, 1, 1] for i in range(4)]), np.ones(8), np.array(1))
+    assert np.ptp(merits(experiment._outcome([half], [Keyword("go")], test, truths))) > 30
+
+
 @pytest.fixture
 def paper(corpus, unheard, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -142,7 +153,10 @@ def test_one_command_trains_and_scores_every_system_and_then_remembers_them(pape
 
 def test_mistakes_are_refused_before_any_training(paper, corpus, tmp_path):
     (tmp_path / "words.txt").write_text("elephant\n")
+    (tmp_path / "long" / "problem").mkdir(parents=True)
+    soundfile.write(tmp_path / "long/problem/a_nohash_0.wav", np.zeros(121 * 16000, np.int16), 16000)
     for options, message in [
+        (("--test", "long"), "at most 120 s"),
         (("--test", corpus.folder), "in both the training corpus and the test corpus"),
         (("--keywords", "words.txt"), "none of the keywords is said"),
         (("--svm-frames", 10**6), "--svm-frames must be"),

@@ -10,6 +10,7 @@ import pytest
 
 from chords import chord_model
 from earmark.words import Keyword
+from earmark_tools.evaluation.labelled import audio_files
 from earmark_tools.evaluation.measures import Scores
 from earmark_tools.evaluation.suggestion import suggest
 
@@ -70,6 +71,25 @@ def test_folders_name_their_keywords_and_are_background_for_the_others(earmark, 
     counts = [(f["said"], f["fom"]["value"], f["false_alarms"]) for f in outcome.report["keywords"].values()]
     assert [(said, alarms) for said, _, alarms in counts] == [(1, 0), (1, 1)]
     assert counts[0][1] == 0
+
+
+def test_a_folder_whose_name_only_holds_the_keyword_is_of_other_words(earmark, record):
+    record("said/computer/1.wav", "computer")
+    record("said/not_computer/1.wav", "banana")
+    figures = earmark("evaluate", "-kcomputer", "--positive", "said", "--json").report["overall"]
+    assert (figures["said"], figures["missed"]["value"]) == (1, 0)
+
+
+def test_a_keyword_is_not_missed_where_a_longer_one_fires_in_its_place(earmark, record):
+    record("said/kitchen/1.wav", "kitchen")
+    record("said/kitchen window/1.wav", "kitchen window")
+    report = earmark("evaluate", "-kkitchen", "-kkitchen window", "--positive", "said", "--json").report
+    assert (report["overall"]["said"], report["misses"]) == (2, [])
+
+
+def test_a_loop_of_links_is_followed_once(own, tmp_path):
+    (tmp_path / "room" / "again").symlink_to(".")
+    assert audio_files(tmp_path / "room") == [tmp_path / "room" / "talk.flac"]
 
 
 def test_a_corpus_counts_a_detection_only_in_the_right_place(earmark, record):
@@ -166,6 +186,8 @@ def test_a_transcribers_word_errors(earmark, orders):
     ("change", "cause"),
     [
         (lambda labels: json.dumps(labels)[:-1], "not JSON"),
+        (lambda labels: "[" * 100_000, "nested too deeply"),
+        (lambda labels: json.dumps(labels)[:-1] + ', "a": {}}', "'a' is given twice"),
         (lambda labels: json.dumps(labels | {"e": {}}), "no recording for 'e'"),
         (lambda labels: json.dumps({"a": labels["a"]}), "b.wav has no label"),
         (lambda labels: json.dumps(labels | {"a": {"intent": "Swich"}}), "no intent 'Swich'"),

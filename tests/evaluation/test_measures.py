@@ -42,7 +42,7 @@ def test_the_detection_rate_is_the_best_of_any_threshold_within_the_rate(true, f
 
 def test_the_interval_is_as_wide_as_theory_says():
     clips = [scores([1 if i < 300 else -np.inf], [], 0.01) for i in range(400)]
-    found = bootstrap(clips, figure_of_merit)
+    (found,) = bootstrap(clips, [figure_of_merit])
     assert found.value == 75
     assert found.high - found.low == pytest.approx(2 * 196 * math.sqrt(0.75 * 0.25 / 400), rel=0.15)
 
@@ -73,6 +73,11 @@ def test_a_longer_word_excuses_a_detection_only_if_it_sounds_the_keyword():
     marks = mark([Detection("go", i, i + 1, 1.0) for i in range(3)], truth)
     assert [detection.start for _, detection in marks.found] == [2]
     assert [alarm.start for alarm in marks.false_alarms] == [1]
+
+
+def test_a_near_match_hides_no_true_one_and_an_unpronounceable_word_stops_nothing():
+    assert find_keywords(["go go"], timed("ago go go")).said == [Span("go go", 1, 3)]
+    assert find_keywords(["go"], timed("go" + "o" * 60)) == Truth([], [])
 
 
 def test_a_detection_counts_once_and_only_in_the_right_place():

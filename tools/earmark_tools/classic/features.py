@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark_tools.frontend import FFT, FRAME, HOP, SAMPLE_RATE
-from earmark_tools.hmm.cepstra import CEPSTRA, Floats, cepstra_of, spectra_of, with_differences
+from earmark_tools.hmm.cepstra import CEPSTRA, cepstra_of, spectra_of, with_differences
+from earmark_tools.hmm.model import Floats
 
 CEPSTRAL = 3 * CEPSTRA
 FEATURES = CEPSTRAL + 4

@@ -16,6 +16,7 @@ from earmark import load_model
 from earmark.cli.options import positive_number
 from earmark.errors import EarmarkError
 from earmark_tools.benchmark import material, peers, stages
+from earmark_tools.markdown import markdown_table
 
 PEER_MODULES = "pocketsphinx", "pymicro_wakeword", "pyopen_wakeword"
 COUNTS = 1, 10, 100, 1000
@@ -106,6 +107,4 @@ def _measure_stages(args: argparse.Namespace) -> None:
 
 
 def _print_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for cells in heads, ["---"] * len(heads), *rows:
-        print("|", " | ".join(cells), "|")
-    print(flush=True)
+    print(markdown_table(heads, rows), flush=True)

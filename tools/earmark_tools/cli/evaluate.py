@@ -4,7 +4,7 @@ Give corpora with transcripts, or your own folders of examples and of background
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,10 +55,11 @@ def run(args: argparse.Namespace) -> int:
     return 1 if faults else 0
 
 
-def _recordings(args: argparse.Namespace, examples: list[Labelled]) -> list[Labelled]:
+def _recordings(args: argparse.Namespace, examples: Iterable[Labelled]) -> Iterator[Labelled]:
+    """Lazy, so that the keywords are checked before a large corpus is read."""
     corpora = (one for folder in args.corpora for one in labelled.from_corpus(folder))
     background = (one for place in args.background for one in labelled.from_background(place))
-    return labelled.once_each([*examples, *corpora, *background])
+    yield from labelled.once_each([*examples, *corpora, *background])
 
 
 def _run_keywords(args: argparse.Namespace) -> list[str]:
@@ -66,7 +67,7 @@ def _run_keywords(args: argparse.Namespace) -> list[str]:
         from earmark_tools.evaluation.plots import plot_roc
     keywords = keywords_from(args)
     texts = [keyword.text for keyword in keywords]
-    recordings = _recordings(args, [e for at in args.positive for e in labelled.keyword_examples(at, texts)])
+    recordings = _recordings(args, (e for at in args.positive for e in labelled.keyword_examples(at, texts)))
     report = evaluate_keywords(recordings, keywords, load_model(args.model), args.fa_per_hour, args.anywhere)
     if args.json:
         print_json(report, leave_out=["scores"])

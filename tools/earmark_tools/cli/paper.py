@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     from earmark_tools.evaluation.measures import pool
     from earmark_tools.evaluation.plots import plot_roc
     from earmark_tools.hmm import align_corpus
-    from earmark_tools.paper.experiment import common_keywords, outcomes, truths_of
+    from earmark_tools.paper.experiment import checksums_of, common_keywords, outcomes, truths_of
     from earmark_tools.paper.parts import Parts
     from earmark_tools.paper.report import report
     from earmark_tools.paper.spotters import Spotters
@@ -72,16 +72,16 @@ def run(args: argparse.Namespace) -> int:
         raise EarmarkError(f"{min(shared)}: it is in both the training corpus and the test corpus")
     said = (span for sentence in test for span in sentence.words)
     keywords = read_keywords(args.keywords) if args.keywords else common_keywords(said)
-    truths = truths_of(test, keywords)
+    truths, checksums = truths_of(test, keywords), checksums_of(test)
     if any(span.end == math.inf for truth in truths for span in truth.said):
         tell("some test sentences have no word times (*.ctm or *.wrd): there, any place counts as right")
 
     speech = prepare(args.corpora, args.work)
     recipe = Recipe(float(args.hours), args.svm_frames, args.seed)
     parts = Parts(speech, align_corpus(speech, args.work, args.seed), args.work, recipe)
-    results = outcomes(Spotters(parts, keywords), all_systems(switches, models), test, truths)
+    results = outcomes(Spotters(parts, keywords), all_systems(switches, models), test, checksums, truths)
     print(report(results, switches), end="")
     if args.plot:
         named = {name: row.system for name, row in TABLE.items()} | {s.model: s for s in results if s.model}
-        plot_roc({name: pool(results[system].by_speaker) for name, system in named.items()}, args.plot)
+        plot_roc({name: pool(results[system].groups) for name, system in named.items()}, args.plot)
     return 0

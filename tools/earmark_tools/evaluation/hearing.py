@@ -67,11 +67,16 @@ def _hear(recording: Labelled, listeners: Sequence[Listener], blocks: Iterator[n
     return Heard(recording, max(samples, 1) / RATE, cpu[0], events)
 
 
+def has_enough_speakers(recordings: Iterable[Labelled]) -> bool:
+    """To resample them. Draws from a few would vary too little, and from one not at all."""
+    return len({recording.speaker for recording in recordings} - {""}) >= ENOUGH_SPEAKERS
+
+
 class Groups:
     """The units that the bootstrap draws: speakers, given enough; else each minute of each recording."""
 
     def __init__(self, heard: Sequence[Heard]) -> None:
-        by_speaker = len({one.recording.speaker for one in heard} - {""}) >= ENOUGH_SPEAKERS
+        by_speaker = has_enough_speakers(one.recording for one in heard)
         numbers: dict[object, int] = defaultdict(lambda: len(numbers))
         self._stretches: list[list[int]] = []
         rows = []

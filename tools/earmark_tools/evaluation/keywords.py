@@ -142,8 +142,7 @@ def _figures(loose: list[Scores], as_set: list[_Tally], groups: Groups, rate: fl
     if found:
         both = [measures.figure_of_merit, lambda s: 100 * (1 - float(measures.detection_rate(s, rate)))]
         fom, missed_at_rate = (
-            measures.at_least_wilson(estimate, len(found))
-            for estimate in measures.bootstrap_each(loose, both)
+            measures.at_least_wilson(estimate, len(found)) for estimate in measures.bootstrap(loose, both)
         )
         missed = measures.percentage(
             groups.tally((index, span.start) for index, span, detection in found if not detection),

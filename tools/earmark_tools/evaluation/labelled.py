@@ -15,7 +15,7 @@ from earmark.errors import EarmarkError
 from earmark.textfile import read_text
 from earmark.words import split_words
 from earmark_tools.corpus.layouts import find_corpora
-from earmark_tools.corpus.recording import AUDIO_SUFFIXES, numbered_lines
+from earmark_tools.corpus.recording import AUDIO_SUFFIXES, numbered_lines, walk
 from earmark_tools.corpus.timit import read_stretches
 from earmark_tools.evaluation.matching import Span
 
@@ -40,10 +40,7 @@ def audio_files(place: Path) -> list[Path]:
         raise EarmarkError(f"{place}: no such file or folder")
     if not place.is_dir():
         return [place]
-    found = []
-    for folder, children, names in os.walk(place, followlinks=True):
-        children[:] = (child for child in children if not child.startswith("."))
-        found += [Path(folder, name) for name in names if not name.startswith(".") and _is_media(name)]
+    found = [file for _, _, files in walk(place) for file in files if _is_media(file.name)]
     if not found:
         raise EarmarkError(f"{place}: no recordings in it")
     return sorted(found)
@@ -125,7 +122,7 @@ def _name_key(name: str) -> str:
 
 def keyword_examples(place: Path, keywords: Sequence[str]) -> list[Labelled]:
     named = _named_by_folder(place, keywords, "keyword")
-    return [Labelled(path, [Span(name or path.parent.name)], is_example=True) for path, name in named.items()]
+    return [Labelled(path, [Span(name)] if name else [], is_example=True) for path, name in named.items()]
 
 
 def command_examples(place: Path, intents: Sequence[str]) -> list[Labelled]:
@@ -151,9 +148,18 @@ def command_examples(place: Path, intents: Sequence[str]) -> list[Labelled]:
 
 
 def _read_labels(path: Path) -> dict[str, Any]:
+    def entries(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, value in pairs:
+            if found.setdefault(name, value) != value:
+                raise EarmarkError(f"{path}: {name!r} is given twice, with different values")
+        return found
+
     try:
-        labels = json.loads(read_text(path, MAX_LABEL_CHARACTERS))
-    except (ValueError, RecursionError) as error:
+        labels = json.loads(read_text(path, MAX_LABEL_CHARACTERS), object_pairs_hook=entries)
+    except RecursionError:
+        raise EarmarkError(f"{path}: it is nested too deeply") from None
+    except ValueError as error:
         raise EarmarkError(f"{path}: not JSON: {error}") from None
     if not isinstance(labels, dict):
         raise EarmarkError(f"{path}: it must be an object with an entry for each recording's name")

@@ -1,13 +1,18 @@
 """Which detections are right: those in a place where their keyword was said."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
+from earmark.errors import EarmarkError
 from earmark.words import pronounce, split_words
+from earmark.words.keyword import MAX_KEYWORDS
 from earmark_tools.evaluation.measures import Scores
 
 
@@ -38,8 +43,8 @@ class Truth:
 
 @dataclass(frozen=True)
 class Marks:
-    found: list[tuple[Span, Detection | None]] = field(default_factory=list)  # one for each of Truth.said
-    false_alarms: list[Detection] = field(default_factory=list)
+    found: list[tuple[Span, Detection | None]]  # one for each of Truth.said
+    false_alarms: list[Detection]
 
     def scores(self, keyword_hours: float) -> Scores:
         true = [detection.score if detection else -np.inf for _, detection in self.found]
@@ -47,51 +52,72 @@ class Marks:
 
 
 def find_keywords(keywords: Iterable[str], transcript: Iterable[Span]) -> Truth:
-    """Where a transcript has each keyword. Its spans may be timed words, or one whole untimed text."""
+    """Where a transcript has each keyword. Its spans may be timed words, or one whole untimed text.
+
+    Of overlapping keywords only one fires, so "fan" is not due within a listed "fan off".
+    """
     words = [Span(word, span.start, span.end) for span in transcript for word in split_words(span.text)]
     line = f" {' '.join(word.text for word in words)} "
-    starts = np.cumsum([1, *(len(word.text) + 1 for word in words)])
-    said, inside_words = [], []
+    starts = list(accumulate((len(word.text) + 1 for word in words), initial=1))
+    whole, inside_words = [], []
     for keyword in keywords:
-        phrase, at = " ".join(split_words(keyword)), 0
+        phrase, at = _phrase(keyword), 0
         while phrase and (at := line.find(phrase, at)) >= 0:
-            first, last = np.searchsorted(starts, [at, at + len(phrase) - 1], side="right") - 1
+            first, last = (bisect_right(starts, letter) - 1 for letter in (at, at + len(phrase) - 1))
             around = " ".join(word.text for word in words[first : last + 1])
             place = Span(keyword, words[first].start, words[last].end)
             if around == phrase:
-                said.append(place)
+                whole.append((first, last, place))
             elif _sounds_within(phrase, around):
                 inside_words.append(place)
-            at += len(phrase)
+            at += len(phrase) if around == phrase else 1
+    said: list[Span] = []
+    reached = -1
+    for _, last, place in sorted(whole, key=lambda found: (found[0], -found[1])):
+        (said if last > reached else inside_words).append(place)
+        reached = max(reached, last)
     return Truth(said, inside_words)
 
 
+@lru_cache(maxsize=MAX_KEYWORDS)
+def _phrase(keyword: str) -> str:
+    return " ".join(split_words(keyword))
+
+
+@lru_cache(maxsize=MAX_KEYWORDS)
 def _sounds_within(part: str, whole: str) -> bool:
     """True of "go" in "ago", but not in "got"."""
-    if not whole.isascii():
+    try:
+        inner, outer = ([f" {' '.join(phones)} " for phones in pronounce(text)] for text in (part, whole))
+    except EarmarkError:
         return False
-    inner, outer = ([f" {' '.join(phones)} " for phones in pronounce(text)] for text in (part, whole))
     return any(phones in longer for phones in inner for longer in outer)
+
+
+class _Unclaimed:
+    """Spans in order of time, each of which can be claimed once."""
+
+    def __init__(self, spans: Sequence[Span]) -> None:
+        self._spans = spans
+        self._indices = defaultdict[str, list[int]](list)
+        for index in sorted(range(len(spans)), key=lambda index: spans[index].end):
+            self._indices[spans[index].text].append(index)
+
+    def claim(self, text: str, start: float, end: float) -> int | None:
+        """The index of the first span of this text that touches the stretch."""
+        indices = self._indices[text]
+        at = bisect_left(indices, start, key=lambda index: self._spans[index].end)
+        return indices.pop(at) if at < len(indices) and self._spans[indices[at]].start <= end else None
 
 
 def mark(detections: Iterable[Detection], truth: Truth) -> Marks:
     """Each occurrence takes the best detection whose middle lies in it. A second one is a false alarm."""
     best: list[Detection | None] = [None] * len(truth.said)
-    unclaimed = defaultdict(list)
-    for index, span in enumerate(truth.said):
-        unclaimed[span.text].append(index)
-    excuses, false_alarms = list(truth.inside_words), []
+    places, excuses, false_alarms = _Unclaimed(truth.said), _Unclaimed(truth.inside_words), []
     for detection in sorted(detections, key=lambda detection: -detection.score):
-        middle, places = (detection.start + detection.end) / 2, unclaimed[detection.keyword]
-        if here := [i for i in places if truth.said[i].start <= middle <= truth.said[i].end]:
-            best[here[0]] = detection
-            places.remove(here[0])
-        elif excuse := next((span for span in excuses if _overlaps(detection, span)), None):
-            excuses.remove(excuse)
-        else:
+        middle = (detection.start + detection.end) / 2
+        if (index := places.claim(detection.keyword, middle, middle)) is not None:
+            best[index] = detection
+        elif excuses.claim(detection.keyword, detection.start, detection.end) is None:
             false_alarms.append(detection)
     return Marks(list(zip(truth.said, best, strict=True)), false_alarms)
-
-
-def _overlaps(detection: Detection, span: Span) -> bool:
-    return detection.keyword == span.text and detection.start < span.end and detection.end > span.start

@@ -68,12 +68,8 @@ def interval(value: float, drawn: ArrayLike) -> Estimate:
     return Estimate(value, min(low, value), max(high, value))
 
 
-def bootstrap(groups: Sequence[Scores], measure: Callable[[Scores], float]) -> Estimate:
-    """A measure of the pooled groups, such as speakers, which are drawn again whole."""
-    return bootstrap_each(groups, [measure])[0]
-
-
-def bootstrap_each(groups: Sequence[Scores], measures: Sequence[Callable[[Scores], float]]) -> list[Estimate]:
+def bootstrap(groups: Sequence[Scores], measures: Sequence[Callable[[Scores], float]]) -> list[Estimate]:
+    """Each measure of the pooled groups, such as speakers, which are drawn again whole."""
     whole = pool(groups)
     true, false = (
         np.repeat(np.arange(len(groups)), [len(getattr(group, side)) for group in groups])

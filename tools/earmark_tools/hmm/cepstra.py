@@ -5,8 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark_tools.frontend import HAMMING, mel_filters, power_spectra
-
-Floats = NDArray[np.float32]
+from earmark_tools.hmm.model import Floats
 
 BANDS, CEPSTRA = 26, 13
 PRE_EMPHASIS = 0.97

@@ -25,6 +25,7 @@ class Transcript:
     cost: Floats  # of entering each state
     first_arc: Ints  # state s leads to targets[first_arc[s]:first_arc[s + 1]]
     targets: Ints
+    least_frames: int  # of any path
 
 
 def transcript_of(words: Sequence[Sequence[Pronunciation]]) -> Transcript:
@@ -71,6 +72,7 @@ def transcript_of(words: Sequence[Sequence[Pronunciation]]) -> Transcript:
         np.float32(PAUSE_COST) * between_words,
         np.searchsorted(sources[order], np.arange(end + 2)).astype(np.int32),
         targets[order].astype(np.int32),
+        3 * sum(min(map(len, variants)) for variants in words),
     )
 
 
@@ -81,6 +83,8 @@ class Aligner:
 
     def path(self, features: Floats, graph: Transcript) -> Ints | None:
         """The graph's state at each frame, or None if the speech does not fit the transcript."""
+        if len(features) < graph.least_frames:  # which also bounds the search's memory
+            return None
         tied = self._tied[graph.context]
         for beam in BEAMS:
             path = _search(features, tied, graph.cost, graph.first_arc, graph.targets, self._terms, beam)

@@ -4,6 +4,7 @@ Rows go through the finished table's own search and thresholds, which suit only 
 """
 
 import argparse
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from scipy.special import softmax
 
 from earmark import Keyword, Model, load_model
+from earmark.cli.main import guarded
 from earmark.runtime import find_peaks, frame_costs
 from earmark_tools.augment.surroundings import gather
 from earmark_tools.classic.features import features_of
@@ -65,10 +67,8 @@ def ablation(corpora: list[Path], table: Model, work: Path, seed: int, recipe: R
     alignments = align_corpus(speech, work, seed)
     surroundings = gather(corpora, seed)
     model = float_model(speech, alignments, surroundings, work, seed, recipe)
-    folder, chosen = (
-        folder_of(speech, alignments, surroundings, work, seed, recipe),
-        choose(speech, alignments, True, HOURS, seed),
-    )
+    folder = folder_of(speech, alignments, surroundings, work, seed, recipe)
+    chosen = choose(speech, alignments, True, HOURS, seed)
     frames = labelled_frames(speech, alignments, chosen, features_of)
     frames = replace(frames, features=model.scaling.apply(frames.features))
     steps = np.arange(STEP_FRAMES - 1, len(frames.labels), STEP_FRAMES)
@@ -112,7 +112,7 @@ def _fixed_rows(table: Model, speech: Speech, alignments: Alignments, chosen: Se
     return np.concatenate(rows)
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", metavar="CORPUS", nargs="+", type=Path)
     parser.add_argument("--model", default="classic", help="the table that training wrote")
@@ -121,3 +121,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     for text in ablation(args.corpora, load_model(args.model), args.work, args.seed, Recipe()):
         print(text, flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(guarded(main))

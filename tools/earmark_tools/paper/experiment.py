@@ -1,5 +1,6 @@
 """Runs the systems over a test corpus, and marks what they find."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from earmark import EarmarkError, Keyword, load_model
 from earmark.audio.files import read_blocks
 from earmark.words import split_words
 from earmark.words.lexicon import look_up
+from earmark_tools.evaluation.hearing import has_enough_speakers
 from earmark_tools.evaluation.labelled import Labelled
 from earmark_tools.evaluation.matching import Detection, Span, Truth, find_keywords, mark
 from earmark_tools.evaluation.measures import Scores, pool
@@ -18,18 +20,18 @@ from earmark_tools.frontend import FRAME, SAMPLE_RATE
 from earmark_tools.hmm.alignments import LONGEST_SECONDS
 from earmark_tools.paper.hearing import Hearing
 from earmark_tools.paper.planes import LEAST_PHONES
-from earmark_tools.paper.spotters import Spot, Spotters
+from earmark_tools.paper.spotters import PLACES, Spot, Spotters
 from earmark_tools.paper.systems import System
 from earmark_tools.stages import digest, load, progress, save
 
 KEYWORDS = 100  # chosen where the user lists none
 BATCH = 100  # sentences between checkpoints
-KEPT_PER_KEYWORD_HOUR = 60  # detections, besides one for each true occurrence
+KEPT_PER_KEYWORD_HOUR = 60  # detections, besides PLACES for each true occurrence
 
 
 @dataclass(frozen=True)
 class Outcome:
-    by_speaker: list[Scores]
+    groups: list[Scores]  # that the bootstrap draws: speakers, given enough; else sentences
     rtf: float  # processor time over audio time
 
 
@@ -56,8 +58,17 @@ def truths_of(test: Sequence[Labelled], keywords: Sequence[Keyword]) -> list[Tru
     return truths
 
 
+def checksums_of(test: Sequence[Labelled]) -> list[int]:
+    """Of each sentence's samples. One that cannot be searched is refused here, before any training."""
+    return [zlib.crc32(_samples(sentence).tobytes()) for sentence in progress(test, "reading", "sentence")]
+
+
 def outcomes(
-    spotters: Spotters, systems: Sequence[System], test: Sequence[Labelled], truths: Sequence[Truth]
+    spotters: Spotters,
+    systems: Sequence[System],
+    test: Sequence[Labelled],
+    checksums: Sequence[int],
+    truths: Sequence[Truth],
 ) -> dict[System, Outcome]:
     """Only the sentences that a system has not searched in an earlier run are searched."""
     names = {s: (s, load_model(s.model).checksum if s.model else 0, spotters.keywords) for s in systems}
@@ -65,7 +76,7 @@ def outcomes(
     found = defaultdict(list)
     for first in progress(range(0, len(test), BATCH), "searching", "batch"):
         batch = test[first : first + BATCH]
-        audio = first, [(s.path.name, s.path.stat().st_size) for s in batch]
+        audio = first, checksums[first : first + BATCH]
         paths = {s: spotters.parts.folder / "found" / f"{digest(names[s], audio)}.npz" for s in systems}
         if missing := {system: spotter(system) for system in systems if not paths[system].exists()}:
             for system, result in _searched(spotters, missing, batch, first).items():
@@ -105,10 +116,10 @@ def _outcome(
     found: Sequence[_Found], keywords: Sequence[Keyword], test: Sequence[Labelled], truths: Sequence[Truth]
 ) -> Outcome:
     rows, lengths = np.concatenate([f.rows for f in found]), np.concatenate([f.lengths for f in found])
-    by_speaker = defaultdict(list)
+    by_speaker, groups = has_enough_speakers(test), defaultdict(list)
     for index, scores in enumerate(marked(rows, lengths, keywords, truths)):
-        by_speaker[test[index].speaker or index].append(scores)
-    return Outcome(list(map(pool, by_speaker.values())), float(sum(f.seconds for f in found) / lengths.sum()))
+        groups[(by_speaker and test[index].speaker) or index].append(scores)
+    return Outcome(list(map(pool, groups.values())), float(sum(f.seconds for f in found) / lengths.sum()))
 
 
 def marked(
@@ -116,7 +127,9 @@ def marked(
 ) -> list[Scores]:
     """The scores of each sentence, from rows of sentence, keyword, start, end and score."""
     keyword_hours = len(keywords) * lengths / 3600
-    kept = int(KEPT_PER_KEYWORD_HOUR * keyword_hours.sum()) + 3 * sum(len(truth.said) for truth in truths)
+    kept = int(KEPT_PER_KEYWORD_HOUR * keyword_hours.sum()) + PLACES * sum(
+        len(truth.said) for truth in truths
+    )
     places, detections = defaultdict[tuple, list[Detection]](list), defaultdict(list)
     for sentence, keyword, start, end, score in rows[np.argsort(-rows[:, -1])[:kept]].tolist():
         better = places[sentence, keyword]

@@ -5,7 +5,8 @@ from scipy.fft import irfft
 
 from earmark_tools.classic.features import CEPSTRAL, Scaling, spectral_features
 from earmark_tools.frontend import BINS, HAMMING, SAMPLE_RATE, power_spectra, tracked_level
-from earmark_tools.hmm.cepstra import CEPSTRA, DCT, MEL, Floats, spectra_of, with_differences
+from earmark_tools.hmm.cepstra import CEPSTRA, DCT, MEL, spectra_of, with_differences
+from earmark_tools.hmm.model import Floats
 
 LPC_ORDER, PLP_ORDER, PLP_BANDS = 16, 12, 21
 PRIOR_FRAMES = 100  # that the training speech's mean and variance count for at the start of a sentence

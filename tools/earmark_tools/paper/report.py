@@ -1,11 +1,12 @@
 """The tables, in Markdown. Intervals are 95%, from the same resamples of the speakers for all systems."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from earmark_tools.evaluation.measures import figure_of_merit, interval, pool, resamples
+from earmark_tools.markdown import markdown_table
 from earmark_tools.paper.experiment import Outcome
 from earmark_tools.paper.systems import SWITCHED, TABLE, System, switched, with_log
 
@@ -14,7 +15,7 @@ NEARLY = 3  # points of FOM; in the paper, two features are 2.6 behind seven
 
 def merits(outcome: Outcome) -> np.ndarray:
     """The FOM, followed by its value in each resample."""
-    groups = outcome.by_speaker
+    groups = outcome.groups
     draws = (pool(groups[i] for i in chosen) for chosen in [range(len(groups)), *resamples(len(groups))])
     return np.array([figure_of_merit(scores) for scores in draws if len(scores.true)])
 
@@ -30,10 +31,6 @@ def verdict(gain: np.ndarray, bar: float = 0) -> str:
     return f"{word}: {_shown(gain, '+')}"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, ["---"] * len(header), *rows])
-
-
 def _systems(outcomes: Mapping[System, Outcome], fom: Mapping[System, np.ndarray]) -> str:
     rows = []
     for name, row in TABLE.items():
@@ -42,7 +39,9 @@ def _systems(outcomes: Mapping[System, Outcome], fom: Mapping[System, np.ndarray
         rows.append([name, *ours, f"{outcomes[row.system].rtf:.4f}", f"{row.fom:g}", f"{row.rtf:g}"])
     for system in (system for system in outcomes if system.model):
         rows.append([f"`{system.model}`", "", _shown(fom[system]), f"{outcomes[system].rtf:.4f}", "", ""])
-    return _table(["System", "FOM", "FOM, log confidences", "RTF", "Paper's FOM", "Paper's RTF"], rows)
+    return markdown_table(
+        ["System", "FOM", "FOM, log confidences", "RTF", "Paper's FOM", "Paper's RTF"], rows
+    )
 
 
 def _switches(switches: Sequence[str], fom: Mapping[System, np.ndarray]) -> str:
@@ -51,7 +50,7 @@ def _switches(switches: Sequence[str], fom: Mapping[System, np.ndarray]) -> str:
         return _shown(fom[other] - fom[system], "+") if other else ""
 
     rows = ([f"`{switch}`", *(worth(system, switch) for system in SWITCHED.values())] for switch in switches)
-    return _table(["Switch: change in FOM", *SWITCHED], rows)
+    return markdown_table(["Switch: change in FOM", *SWITCHED], rows)
 
 
 def _claims(switches: Sequence[str], fom: Mapping[System, np.ndarray]) -> str:
@@ -70,7 +69,7 @@ def _claims(switches: Sequence[str], fom: Mapping[System, np.ndarray]) -> str:
         return claims
 
     plain, logged = verdicts(False), verdicts(True)
-    return _table(
+    return markdown_table(
         ["Claim", "As described", "With log confidences"], ([c, plain[c], logged[c]] for c in plain)
     )
 

@@ -1,7 +1,7 @@
 """Turns each system into a function that finds keywords in a sentence."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from earmark import Keyword, Spotter
 from earmark.phones import PHONES
 from earmark_tools.classic.correction import Correction, fit_correction
+from earmark_tools.evaluation.keywords import LOOSE_FA_PER_HOUR
 from earmark_tools.frontend import FRAME, HOP, SAMPLE_RATE
 from earmark_tools.paper.hearing import Hearing
 from earmark_tools.paper.keyword_hmm import keyword_states, search_states
@@ -19,7 +20,6 @@ from earmark_tools.paper.systems import System
 from earmark_tools.stages import cached, digest
 
 PLACES = 3  # of each pronunciation in a sentence
-LOOSE_FA_PER_HOUR = 40
 PRINTED_CORRECTION = Correction(lower=0.1, lift=0.5)
 
 Spot = Callable[[Hearing], np.ndarray]  # gives rows of the keyword's index, start, end (s) and score
@@ -57,7 +57,8 @@ class Spotters:
         return np.stack([owners, start, end, places.scores], axis=-1)[places.scores > NOWHERE / 2]
 
     def _shipped(self, system: System) -> Spot:
-        spotter = Spotter(self.keywords, system.model, LOOSE_FA_PER_HOUR, anywhere=True)
+        loose = [replace(keyword, fa_per_hour=LOOSE_FA_PER_HOUR) for keyword in self.keywords]
+        spotter = Spotter(loose, system.model, anywhere=True)
         index = {keyword.text: i for i, keyword in enumerate(self.keywords)}
 
         def spot(hearing: Hearing) -> np.ndarray:

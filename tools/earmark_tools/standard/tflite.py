@@ -66,9 +66,7 @@ class _Graph:
 
     def __init__(self) -> None:
         self.tensors: list[Any] = []
-        self.forms: dict[
-            int, tuple[str, int, int, float]
-        ] = {}  # an activation's type, steps, channels, scale
+        self.forms: dict[int, tuple[str, int, int, float]] = {}  # activations' type, steps, channels, scale
         self.operators: list[Any] = []
         self.buffers: list[Any] = [schema.BufferT()]
 
