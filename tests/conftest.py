@@ -35,6 +35,14 @@ def recordings():
 
 
 @pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """Ten speakers of the language of chords, decoded and aligned."""
+    from chord_corpus import aligned_corpus  # loads numba, which most tests do without
+
+    return aligned_corpus(tmp_path_factory.mktemp("corpus"), tmp_path_factory.mktemp("work"))
+
+
+@pytest.fixture(scope="session")
 def say():
     """say(text, voice=, speed=) gives synthesised speech as 16 kHz int16, with its silence trimmed."""
     if not shutil.which("espeak-ng"):

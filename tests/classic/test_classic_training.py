@@ -1,5 +1,10 @@
 """The float model: its features, the SVM and its reduction, the correction, and resuming."""
 
+import itertools
+import multiprocessing
+import os
+import random
+import signal
 from dataclasses import astuple
 
 import numpy as np
@@ -7,14 +12,11 @@ import pytest
 from sklearn.svm import SVC
 
 from chords import play
-from classic.conftest import SMALL
-from earmark import Spotter
+from earmark import Spotter, load_model
 from earmark.audio.search import spot_file
-from earmark_tools.classic import reduction
 from earmark_tools.classic import train as training
 from earmark_tools.classic.correction import LEAST, Correction, fit_correction
 from earmark_tools.classic.features import CEPSTRAL, DB_PER_MAXIMUM, features_of
-from earmark_tools.classic.quantise import scorer_sections
 from earmark_tools.classic.reduction import Machine, gradients, log_loss
 from earmark_tools.classic.svm import PENALTY, train_svm
 from earmark_tools.paper import ablation
@@ -75,37 +77,68 @@ def test_both_the_svm_and_the_hmm_recognise_speakers_they_never_heard(model, cor
     assert np.mean(heard == truth) > 0.75
 
 
-def test_a_run_that_is_killed_and_resumed_gives_the_same_table(train, model, tmp_path, monkeypatch):
-    saved, save = [], reduction.save
-
-    def save_then_die(path, checkpoint):
-        save(path, checkpoint)
-        saved.append(int(checkpoint.rounds))
-        if len(saved) == 1:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(reduction, "save", save_then_die)
-    with pytest.raises(KeyboardInterrupt):
-        train(tmp_path)
-    assert scorer_sections(train(tmp_path)) == scorer_sections(model)
-    assert saved == [1, 2]
+@pytest.fixture(scope="module")
+def train(corpus, surroundings, recipe):
+    """train(table, work), from the recordings on."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (training, ablation):
+            patch.setattr(module, "gather", lambda corpora, seed: surroundings)
+        patch.setattr(training, "TRIAL_PHRASES", 30)
+        yield lambda table, work: training.train_classic([corpus.folder], table, work, 0, recipe)
 
 
-def test_training_ends_in_a_table_that_spots_as_well_as_the_float_model(
-    model, corpus, surroundings, tmp_path, monkeypatch
-):
-    for module in (training, ablation):
-        monkeypatch.setattr(module, "gather", lambda corpora, seed: surroundings)
-    monkeypatch.setattr(training, "TRIAL_PHRASES", 30)
-    training.train_classic([corpus.folder], tmp_path / "chords.emk", corpus.work, 0, SMALL)
-    spotter, sound = (
-        Spotter(["computer"], tmp_path / "chords.emk", 20),
-        play(1.0, "mountains", 1.0, "computer", 1.0),
-    )
+@pytest.fixture(scope="module")
+def table(train, corpus):
+    train(corpus.work / "chords.emk", corpus.work)
+    return corpus.work / "chords.emk"
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_run_that_is_killed_at_every_write_ends_in_the_same_table(train, table, tmp_path, monkeypatch):
+    """Each run finishes one write, and is killed in the next or at a random time before that."""
+    output, chance = tmp_path / "out" / "chords.emk", random.Random(0)
+    output.parent.mkdir()
+    output.write_bytes(b"an earlier table")
+    whole = load_model(table).sections
+    monkeypatch.setattr(training, "fit_decision", lambda scorer, *_: {**whole, **scorer})  # it saves nothing
+
+    def die_in_write(number):
+        replace, count = os.replace, itertools.count(1)
+        os.replace = lambda *paths: (
+            replace(*paths) if next(count) < number else signal.raise_signal(signal.SIGKILL)
+        )
+        train(output, tmp_path / "work")
+
+    def killed(number, seconds=120):
+        child = multiprocessing.get_context("fork").Process(target=die_in_write, args=(number,))
+        child.start()
+        child.join(seconds)
+        child.kill()
+        child.join()
+        assert child.exitcode in (0, -signal.SIGKILL)
+        return child.exitcode != 0
+
+    def drafts():
+        return [path for path in tmp_path.rglob("*.part") if path.stat().st_size]
+
+    for run in itertools.count():
+        assert run < 20, "it does not resume"
+        assert killed(1, chance.uniform(0, 0.3)) and output.read_bytes() == b"an earlier table"
+        if not killed(2):
+            break
+    assert run > 10 and output.read_bytes() == table.read_bytes()
+    assert killed(1) and output.read_bytes() == table.read_bytes()
+    assert [draft.parent for draft in drafts()] == [output.parent]
+    train(output, tmp_path / "work")
+    assert not drafts()
+
+
+def test_training_ends_in_a_table_that_spots_as_well_as_the_float_model(table, corpus, recipe):
+    spotter, sound = Spotter(["computer"], table, 20), play(1.0, "mountains", 1.0, "computer", 1.0)
     (event,) = spotter.process((sound + np.random.default_rng(0).normal(0, 100, len(sound))) / 32768)
     assert event.end == pytest.approx(len(sound) / 16000 - 1, abs=0.1)
 
-    _, in_fixed, in_float, *_ = ablation.ablation([corpus.folder], spotter.model, corpus.work, 0, SMALL)
+    _, in_fixed, in_float, *_ = ablation.ablation([corpus.folder], spotter.model, corpus.work, 0, recipe)
     merits = [float(line.split("|")[3]) for line in (in_float, in_fixed)]
     assert merits[0] > 90 and merits[1] >= merits[0] - 1
 
