@@ -53,12 +53,38 @@ def test_a_keyword_gets_a_sensible_pronunciation(text, phones):
         ("7:00, 07:05 or 19:30", "seven o'clock seven oh five or nineteen thirty"),
         ("by .5. Then...5", "by point five then five"),
         ("R&B, 50%!", "r and b fifty percent"),
+        (
+            "the 80s, '90s, 70's, 1960s, 2000s",
+            "the eighties nineties seventies nineteen sixties two thousands",
+        ),
+        ("1/2, ¾, 2/3, 1 1/2 or 2½", "one half three quarters two thirds one and a half or two and a half"),
+        ("24/7, 4/4, 1/2/3", "twenty four seven four four one two three"),
+        ("C#, F♯m, B♭, #tag", "c sharp f sharp m b flat tag"),
+        ("$1, £10.50, 5 €", "one dollar ten pounds fifty five euros"),
+        ("\u22124°C, 2\u00d74", "minus four degrees celsius two times four"),
+        ("Acme™ v2.0.1 at acme.com", "acme v two point zero point one at acme dot com"),
         ("'Straße'", "strasse"),
         ("com\u00adputer", "computer"),
     ],
 )
 def test_signs_and_numerals_are_read_out(text, words):
     assert split_words(text) == words.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("1/2 speed", "half speed"),
+        ("skip 30s", "skip thirty seconds"),
+        ("room #4", "room number four"),
+        ("5km", "five kilometers"),
+        ("20°C", "twenty degrees"),
+        ("Rocky II", "rocky two"),
+        ("Henry VIII", "henry the eighth"),
+    ],
+)
+def test_other_usual_readings_are_heard_too(text, said):
+    assert pronounce(said)[0] in pronounce(text)
 
 
 def test_variants_are_kept_with_the_usual_one_first():
@@ -79,7 +105,7 @@ def test_what_cannot_be_pronounced_is_an_error_that_names_it(text):
 @given(
     st.text(st.characters(exclude_categories=()))
     | st.text(st.characters(max_codepoint=0x24F), max_size=12)
-    | st.text("aeh'01,.-;: st\u0301", max_size=12)
+    | st.text("aeh'0128,.-;:/#$ st\u0301", max_size=12)
 )
 @example("0th 1,000th 1.5th ½ ㎏ ǆ")
 def test_any_text_gives_phones_or_a_one_line_error(text):

@@ -90,7 +90,7 @@ class _Expander:
         return {pending: self._network.join(states) for pending, states in groups.items()}
 
     def _end_word(self, pending: Pending, state: int) -> tuple[Pending, int]:
-        tokens = readings(pending.letters)
+        tokens = list(readings(pending.letters))
         for token in tokens:
             for word in token[0]:
                 word_pronunciations(word)

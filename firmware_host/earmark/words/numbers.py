@@ -57,6 +57,21 @@ def numeral_readings(numeral: str) -> list[list[str]]:
     return readings
 
 
+def say_plural(digits: str) -> list[str]:
+    """A round number with an s: the 80s are "eighties", and the 1990s "nineteen nineties"."""
+    readings = numeral_readings(digits)
+    *words, last = readings[1] if len(digits) == 4 and len(readings) > 1 else readings[0]
+    return [*words, last.replace("ty", "tie") + "s"]
+
+
+def fraction_readings(above: int, below: int) -> list[list[str]]:
+    """1/2 is "one half", "a half" or "half", and 3/4 "three quarters" or "three fourths"."""
+    parts = {2: ["half"], 4: ["quarter", "fourth"]}.get(below) or say_numeral(f"{below}th")
+    if above > 1:
+        return [[*cardinal(above), part + "s"] for part in parts]
+    return [["one", parts[0]], ["an" if below == 8 else "a", parts[0]], parts[:1]]
+
+
 def time_readings(time: str) -> list[list[str]]:
     """The usual ways to say a time of day: 7:05 is "seven oh five", and 7:00 "seven o'clock" or "seven"."""
     hour, minute = map(int, time.split(":"))

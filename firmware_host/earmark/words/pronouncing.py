@@ -11,6 +11,7 @@ from earmark.words.spelling import readings
 
 MAX_PRONUNCIATIONS = 8
 MAX_LETTERS = 50
+CACHED_WORDS = 2**16  # all that a grammar can have, so that none is guessed twice
 # An unlisted word this short may be an acronym ("hdmi"), whatever case it was typed in.
 MAX_ACRONYM_LETTERS = 4
 
@@ -37,15 +38,20 @@ def _spelled_out(word: str) -> Pronunciation:
     return tuple(phone for letter in word.replace("'", "") for phone in look_up(letter)[-1])
 
 
-@lru_cache(maxsize=4096)
-def word_pronunciations(word: str) -> tuple[Pronunciation, ...]:
-    """The ways to say one word of `split_words`, the most usual first."""
-    if listed := look_up(word):
-        return listed
+def check_word(word: str) -> None:
+    """Refuses a word of `split_words` that cannot be pronounced. It is far quicker than guessing how."""
     if len(word) > MAX_LETTERS:
         raise EarmarkError(f"cannot pronounce {word[:MAX_LETTERS]!r}...: it has over {MAX_LETTERS} letters")
     if not re.fullmatch(r"[a-z]+('[a-z]+)*", word):
         raise EarmarkError(f"cannot pronounce {word!r}: it is not written in Latin letters or digits")
+
+
+@lru_cache(maxsize=CACHED_WORDS)
+def word_pronunciations(word: str) -> tuple[Pronunciation, ...]:
+    """The ways to say one word of `split_words`, the most usual first."""
+    check_word(word)
+    if listed := look_up(word):
+        return listed
     if word.endswith("'s"):
         return tuple(map(_with_s, word_pronunciations(word[:-2])))
     if not re.search("[aeiouy]", word):
@@ -73,7 +79,7 @@ def _token_pronunciations(token: list[list[str]]) -> tuple[Pronunciation, ...]:
 
 def pronounce(text: str) -> tuple[Pronunciation, ...]:
     """Up to MAX_PRONUNCIATIONS ways to say a phrase, the most usual first."""
-    tokens = readings(text)
+    tokens = list(readings(text))
     if not tokens:
         raise EarmarkError(f"cannot pronounce {text!r}: it has no words")
     return _in_sequence([_token_pronunciations(token) for token in tokens])
