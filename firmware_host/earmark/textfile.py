@@ -1,8 +1,16 @@
 """The one reader of users' text files."""
 
 import os
+import re
+from collections.abc import Iterator
 
 from earmark.errors import EarmarkError
+
+COMMENT = re.compile(r"^\s*#.*|\s#(?![0-9]).*")  # "room #4" has none
+# What a word processor or a spreadsheet puts round an item of a list: a bullet or a number, and quotes.
+LIST_MARK = re.compile(r"^(?:[-*\u2022\u2013]|[0-9]+[.)])\s+")
+QUOTED = re.compile(r"^[\"\u201c](.*)[\"\u201d]$")
+INVISIBLE = re.compile(r"[\u200b\u200e\u200f\u2060\ufeff]")
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
@@ -19,3 +27,11 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
     if len(text) > limit:
         raise EarmarkError(f"{path}: too large: the limit is {limit:,} characters")
     return text
+
+
+def read_items(path: str | os.PathLike[str], limit: int) -> Iterator[tuple[int, str]]:
+    """The items of a list that has one a line, each after its line's number. It skips blanks and comments."""
+    for number, line in enumerate(INVISIBLE.sub("", read_text(path, limit)).splitlines(), 1):
+        bare = line and COMMENT.sub("", line).strip().rstrip(",; \t")
+        if item := bare and QUOTED.sub(r"\1", LIST_MARK.sub("", bare)).strip():
+            yield number, item

@@ -7,14 +7,14 @@ import math
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from chords import RATE, chord_model, play
 from earmark.cli.main import main
 from earmark.errors import EarmarkError
 from earmark.grammar.arpa import arpa_text, read_arpa
-from earmark.grammar.ngram import BEGIN, END, read_sentences, train
+from earmark.grammar.ngram import BEGIN, END, read_sentences
 from earmark.grammar.transcriber import Transcriber
 
 EXAMPLES = "Play some jazz.\nPlay the radio\nI want to read\nWhat's the weather\nTwo cafés in town\n"
@@ -51,20 +51,27 @@ def saved(tmp_path):
     return save
 
 
+def log_probability(model, ngram):
+    if ngram in model.probabilities or len(ngram) == 1:
+        return model.probabilities[ngram]
+    return model.back_offs.get(ngram[:-1], 0.0) + log_probability(model, ngram[1:])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.lists(st.sampled_from("abcd"), min_size=1, max_size=6), min_size=1, max_size=12))
-def test_probabilities_sum_to_one_after_any_history(sentences):
-    model = train(sentences)
+def test_probabilities_sum_to_one_after_any_history(saved, sentences):
+    model = read_sentences(saved("\n".join(map(" ".join, sentences))))
     for history in itertools.product([BEGIN, *model.words], model.words):
-        probabilities = [10 ** model.log_probability((*history, word)) for word in [*model.words, END]]
+        probabilities = [10 ** log_probability(model, (*history, word)) for word in [*model.words, END]]
         assert sum(probabilities) == pytest.approx(1) and min(probabilities) > 0
 
 
-def test_kneser_ney_by_hand():
+def test_kneser_ney_by_hand(saved):
     """Five distinct bigrams. One of them, b </s>, follows two words, so D = 4 / (4 + 2 * 1)."""
-    model = train([["a", "b"], ["c", "b"]])
-    assert 10 ** model.log_probability(("b",)) == pytest.approx(2 / 5)
-    assert 10 ** model.log_probability(("a", "b")) == pytest.approx(1 / 3 + 2 / 3 * 2 / 5)
-    assert 10 ** model.log_probability(("a", "c")) == pytest.approx(2 / 3 * 1 / 5)
+    model = read_sentences(saved("a b\nc b"))
+    assert 10 ** log_probability(model, ("b",)) == pytest.approx(2 / 5)
+    assert 10 ** log_probability(model, ("a", "b")) == pytest.approx(1 / 3 + 2 / 3 * 2 / 5)
+    assert 10 ** log_probability(model, ("a", "c")) == pytest.approx(2 / 3 * 1 / 5)
 
 
 def test_arpa_round_trip(saved):
@@ -80,7 +87,7 @@ def test_pocketsphinx_reads_the_same_probabilities(saved):
     theirs = pocketsphinx.NGramModel.readfile(str(saved(arpa_text(model), "model.arpa")))
     for ngram in [("play", "the", "radio"), ("play", "the", "weather"), ("want", "some", "town")]:
         assert theirs.prob(ngram[::-1]) * math.log10(1.0001) == pytest.approx(
-            model.log_probability(ngram), abs=0.01
+            log_probability(model, ngram), abs=0.01
         )
 
 
@@ -89,6 +96,8 @@ def test_sentences_as_people_save_them(saved):
         "\n", " \r\n\r\n"
     )
     assert read_sentences(saved(messy)) == read_sentences(saved(EXAMPLES))
+    numbered = "".join(f"{i}. <S> {line} </S> # checked\n" for i, line in enumerate(EXAMPLES.splitlines()))
+    assert read_sentences(saved(numbered)) == read_sentences(saved(EXAMPLES))
 
 
 @pytest.mark.parametrize(
@@ -98,6 +107,7 @@ def test_sentences_as_people_save_them(saved):
         (read_sentences, "fine\n扇\n", "line 2: cannot pronounce"),
         (read_sentences, FOREIGN, "ARPA file"),
         (read_sentences, " ".join(map("".join, itertools.product("bcdfg", repeat=5))), "limit is 2,000"),
+        (read_arpa, FOREIGN.replace("NEW_YORK", "a-" * 10_000), "line 12: .*at most 200 characters"),
         (read_arpa, EXAMPLES, "not an ARPA file"),
         (read_arpa, FOREIGN.partition("-0.5")[0], "cut short"),
         (read_arpa, FOREIGN.replace("-0.7", "nan"), "line 10: expected a base-10 logarithm"),

@@ -1,6 +1,7 @@
 """A keyword's settings, and lists of keywords as people save them."""
 
 import pytest
+from earmark.runtime._native import lib
 
 from earmark.errors import EarmarkError
 from earmark.words import MAX_KEYWORDS, Keyword, parse_keyword, pronounce, read_keywords
@@ -46,6 +47,7 @@ def test_a_comma_that_cannot_part_a_list_is_allowed(text):
         ("alexa\t0.5", "look like a list"),
         ("fan\x1b[0m", "control character"),
         ("fan " * 51, "at most 200 characters"),
+        ("fan; not: " + "computer " * 9, "72 phones, and the limit is 64"),
         ("fan" + "; not: van" * 33, "at most 32 settings"),
     ],
 )
@@ -87,8 +89,9 @@ def test_a_list_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
         ("fan\nFan; fa-per-hour: 1\n", "given twice, with different settings"),
         ("fan\n" * (MAX_KEYWORDS + 1), "the limit is 10,000"),
         ("fan " * 500_001, "too large"),
+        ("fan\n" + "computer " * 9, f"line 2: .*72 phones, and the limit is {lib.EM_MAX_LENGTH}$"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_list_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(EarmarkError, match=cause):

@@ -8,7 +8,9 @@ from collections import Counter
 from earmark.errors import EarmarkError
 from earmark.grammar.ngram import BEGIN, END, MAX_CHARACTERS, Ngram, NgramModel, check_size
 from earmark.textfile import read_text
-from earmark.words import pronounce, split_words
+from earmark.words import split_words
+from earmark.words.keyword import MAX_TEXT_CHARACTERS
+from earmark.words.pronouncing import check_word
 
 MAX_ORDER = 5
 NOT_SPEECH = re.compile(r"<.*>|\[.*\]|\+\+.*\+\+|-pau-")  # <unk>, [noise], ++breath++
@@ -34,6 +36,15 @@ def _logarithm(text: str) -> float:
     raise EarmarkError(f"expected a base-10 logarithm, not {text[:40]!r}")
 
 
+def _is_spoken(token: str) -> bool:
+    if len(token) > MAX_TEXT_CHARACTERS:
+        raise EarmarkError(f"a word has at most {MAX_TEXT_CHARACTERS} characters")
+    words = [] if NOT_SPEECH.fullmatch(token) else split_words(token)
+    for word in words:
+        check_word(word)
+    return bool(words)
+
+
 class _Parser:
     """Takes the lines after \\data\\. It leaves out n-grams with a token that cannot be said, like <unk>."""
 
@@ -53,7 +64,7 @@ class _Parser:
         elif section := re.fullmatch(r"(?i)\\(\d{1,9})-grams:", line):
             self._order = int(section[1])
         else:
-            self._entry(line.split())
+            self._entry(line.split(maxsplit=MAX_ORDER + 2))
 
     def _entry(self, parts: list[str]) -> None:
         order = self._order
@@ -65,10 +76,9 @@ class _Parser:
         tokens = parts[1 : order + 1]
         ngram: Ngram = tuple(t.lower() if t.lower() in (BEGIN, END) else t for t in tokens)
         if order == 1:
-            is_word = not NOT_SPEECH.fullmatch(ngram[0]) and split_words(ngram[0]) and pronounce(ngram[0])
-            self._spoken[ngram[0]] = bool(is_word) or ngram[0] in (BEGIN, END)
+            self._spoken[ngram[0]] = ngram[0] in (BEGIN, END) or _is_spoken(ngram[0])
         if unlisted := [token for token in ngram if token not in self._spoken]:
-            raise EarmarkError(f"{unlisted[0]!r} is not among the 1-grams")
+            raise EarmarkError(f"{unlisted[0][:40]!r} is not among the 1-grams")
         if all(self._spoken[token] for token in ngram):
             self.model.probabilities[ngram] = _logarithm(parts[0])
             if len(parts) == order + 2:
@@ -76,19 +86,18 @@ class _Parser:
 
 
 def read_arpa(path: str | os.PathLike[str]) -> NgramModel:
-    lines = [line.strip() for line in read_text(path, MAX_CHARACTERS).split("\n")]
-    folded = [line.lower() for line in lines]
-    if "\\data\\" not in folded:
+    lines = enumerate(map(str.strip, read_text(path, MAX_CHARACTERS).split("\n")), 1)
+    if not any(line.lower() == "\\data\\" for _, line in lines):
         raise EarmarkError(f"{path}: not an ARPA file: it has no line \\data\\")
     parser = _Parser()
-    for index in range(folded.index("\\data\\") + 1, len(lines)):
-        if folded[index] == "\\end\\":
+    for number, line in lines:
+        if line.lower() == "\\end\\":
             break
         try:
-            if lines[index]:
-                parser.take(lines[index])
+            if line:
+                parser.take(line)
         except EarmarkError as error:
-            raise EarmarkError(f"{path}, line {index + 1}: {error}") from None
+            raise EarmarkError(f"{path}, line {number}: {error}") from None
     if missing := parser.declared - parser.found:
         raise EarmarkError(
             f"{path}: it is cut short: {missing.total():,} of the header's n-grams are missing"

@@ -2,13 +2,15 @@
 
 import math
 import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from earmark.errors import EarmarkError
-from earmark.textfile import read_text
-from earmark.words import split_words, word_pronunciations
+from earmark.textfile import read_items
+from earmark.words.pronouncing import check_word
+from earmark.words.spelling import readings
 
 BEGIN, END = "<s>", "</s>"
 ORDER = 3
@@ -18,6 +20,8 @@ MAX_NGRAMS = 60_000
 MAX_CHARACTERS = 4_000_000
 # Examples made from a few patterns have no n-gram that is seen just once, or none seen twice.
 LEAST_DISCOUNT, MOST_DISCOUNT = 0.3, 0.9
+
+MARKER = re.compile("</?s>", re.IGNORECASE)  # other toolkits ask for them round each sentence
 
 Ngram = tuple[str, ...]
 
@@ -33,12 +37,6 @@ class NgramModel:
     def words(self) -> list[str]:
         return [ngram[0] for ngram in self.probabilities if len(ngram) == 1 and ngram[0] not in (BEGIN, END)]
 
-    def log_probability(self, ngram: Ngram) -> float:
-        """Of the last word, which must be in the model."""
-        if ngram in self.probabilities or len(ngram) == 1:
-            return self.probabilities[ngram]
-        return self.back_offs.get(ngram[:-1], 0.0) + self.log_probability(ngram[1:])
-
 
 def check_size(words: int, ngrams: int) -> None:
     if words > MAX_WORDS:
@@ -47,28 +45,35 @@ def check_size(words: int, ngrams: int) -> None:
         raise EarmarkError(f"too many distinct word sequences (n-grams): the limit is {MAX_NGRAMS:,}")
 
 
-def _counts(sentences: Iterable[Sequence[str]]) -> list[Counter[Ngram]]:
-    """By order. Below the highest, an n-gram counts once for each distinct word before it."""
-    counts: list[Counter[Ngram]] = [Counter() for _ in range(ORDER)]
-    for sentence in sentences:
-        words = (BEGIN, *sentence, END)
-        for end in range(2, len(words) + 1):
-            ngram = words[max(end - ORDER, 0) : end]
-            while ngram:
-                counts[len(ngram) - 1][ngram] += 1
-                ngram = ngram[1:] if counts[len(ngram) - 1][ngram] == 1 else ()
-            check_size(len(counts[0]) - 1, sum(map(len, counts)) + 1)
-    return counts
+class _Counts:
+    """Below the highest order, an n-gram counts once for each distinct word before it."""
+
+    def __init__(self) -> None:
+        self.by_order: list[Counter[Ngram]] = [Counter() for _ in range(ORDER)]
+
+    def add(self, sentence: Iterable[str]) -> None:
+        last: Ngram = (BEGIN,)
+        for word in sentence:
+            if (word,) not in self.by_order[0]:
+                check_word(word)
+            self._count(last := (*last, word)[-ORDER:])
+        if len(last) > 1:
+            self._count((*last, END)[-ORDER:])
+
+    def _count(self, ngram: Ngram) -> None:
+        level = self.by_order[len(ngram) - 1]
+        level[ngram] += 1
+        if level[ngram] == 1:
+            check_size(len(self.by_order[0]) - ((END,) in self.by_order[0]), sum(map(len, self.by_order)) + 1)
+            if len(ngram) > 1:
+                self._count(ngram[1:])
 
 
-def train(sentences: Iterable[Sequence[str]]) -> NgramModel:
+def _smoothed(counts: list[Counter[Ngram]]) -> NgramModel:
     """Interpolated Kneser-Ney, with the discount D = n1 / (n1 + 2 n2) at each order above the first:
 
     P(w | h) = (count(h w) - D) / count(h) + D * successors(h) / count(h) * P(w | h less its first word)
     """
-    counts = _counts(sentences)
-    if not counts[0]:
-        raise EarmarkError("there are no sentences")
     total = counts[0].total()
     probabilities = {ngram: count / total for ngram, count in counts[0].items()}
     back_offs: dict[Ngram, float] = {}
@@ -90,29 +95,15 @@ def train(sentences: Iterable[Sequence[str]]) -> NgramModel:
 
 
 def read_sentences(path: str | os.PathLike[str]) -> NgramModel:
-    """The trigram model of a text file with a sentence a line. A line that starts with # is a comment."""
-    lines, place = read_text(path, MAX_CHARACTERS).split("\n"), f"{path}"
-
-    def sentences() -> Iterable[list[str]]:
-        nonlocal place
-        for number, line in enumerate(lines, 1):
-            place = f"{path}, line {number}"
-            if line.strip() == "\\data\\":
+    """The trigram model of a text file with a sentence a line."""
+    counts = _Counts()
+    for number, line in read_items(path, MAX_CHARACTERS):
+        try:
+            if line == "\\data\\":
                 raise EarmarkError("this is an ARPA file, not a list of sentences")
-            words = [] if line.lstrip().startswith("#") else split_words(_without_markers(line))
-            check_size(len(set(words)), 0)
-            for word in set(words):
-                word_pronunciations(word)
-            if words:
-                yield words
-        place = f"{path}"
-
-    try:
-        return train(sentences())
-    except EarmarkError as error:
-        raise EarmarkError(f"{place}: {error}") from None
-
-
-def _without_markers(line: str) -> str:
-    """Other toolkits ask for <s> and </s> round each sentence."""
-    return line.replace(BEGIN, " ").replace(END, " ")
+            counts.add(word for token in readings(MARKER.sub(" ", line)) for word in token[0])
+        except EarmarkError as error:
+            raise EarmarkError(f"{path}, line {number}: {error}") from None
+    if not counts.by_order[0]:
+        raise EarmarkError(f"{path}: there are no sentences")
+    return _smoothed(counts.by_order)

@@ -9,21 +9,19 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from earmark.errors import EarmarkError
 from earmark.phones import Pronunciation
-from earmark.textfile import read_text
+from earmark.textfile import read_items
 from earmark.words.pronouncing import parse_phones, pronounce
 from earmark.words.spelling import fold, split_words
 
 MAX_KEYWORDS = 10_000
 MAX_TEXT_CHARACTERS = 200
+MAX_PHONES = 64  # EM_MAX_LENGTH in the runtime
 MAX_SETTINGS = 32
 MAX_FILE_CHARACTERS = 2_000_000
-COMMENT = re.compile(r"^\s*#.*|\s#(?![0-9]).*")  # "room #4" has none
-# What a word processor or a spreadsheet puts round an item of a list: a bullet or a number, and quotes.
-LIST_MARK = re.compile(r"^(?:[-*\u2022\u2013]|[0-9]+[.)])\s+")
-QUOTED = re.compile(r"^[\"\u201c](.*)[\"\u201d]$")
 # "alexa, computer" may be one keyword or two. "Hey, Jarvis" and "1,000" leave no doubt.
 INNOCENT_COMMA = re.compile(r"^\W*(?:hey|hi|hello|ok|okay),|(?<=[0-9]),(?=[0-9]{3})", re.IGNORECASE)
 
@@ -61,9 +59,9 @@ class Keyword:
             raise EarmarkError("it has a line break, a control character or bytes that are not UTF-8")
         if self.fa_per_hour is not None and not 0 < self.fa_per_hour < math.inf:
             raise EarmarkError(f"fa-per-hour must be a number above 0, not {self.fa_per_hour}")
-        own = set(self.pronunciations())
+        own = set(_within_limit(self.pronunciations()))
         for decoy in self.decoys:
-            if own.intersection(pronounce(decoy)):
+            if own.intersection(_within_limit(pronounce(decoy))):
                 raise EarmarkError(f"the decoy {decoy!r} sounds the same, and would silence it")
 
     def pronunciations(self) -> tuple[Pronunciation, ...]:
@@ -72,6 +70,12 @@ class Keyword:
     @cached_property
     def _from_spelling(self) -> tuple[Pronunciation, ...]:
         return pronounce(self.text)
+
+
+def _within_limit(pronunciations: tuple[Pronunciation, ...]) -> tuple[Pronunciation, ...]:
+    if (longest := max(map(len, pronunciations))) > MAX_PHONES:
+        raise EarmarkError(f"{longest} phones, and the limit is {MAX_PHONES}")
+    return pronunciations
 
 
 def _several(value: Iterable) -> Iterable:
@@ -84,7 +88,7 @@ def _about(text: str, error: EarmarkError) -> EarmarkError:
 
 def parse_keyword(line: str) -> Keyword:
     """A keyword from its line: the text, then any of `phones:`, `say:`, `not:` and `fa-per-hour:`."""
-    text, *settings = (re.sub(r"[ \xa0]+", " ", part.strip()) for part in line.split(";"))
+    text, *settings = (re.sub(r"[ \xa0]+", " ", part.strip()) for part in line.split(";", MAX_SETTINGS + 1))
     phones: list[Pronunciation] = []
     decoys, rate = [], None
     try:
@@ -139,23 +143,20 @@ def distinct(keywords: Iterable[Keyword]) -> list[Keyword]:
     return list(seen.values())
 
 
-def _item(line: str) -> str:
-    bare = COMMENT.sub("", line.lstrip("\ufeff")).strip().rstrip(",; \t")
-    return QUOTED.sub(r"\1", LIST_MARK.sub("", bare))
-
-
 def read_keywords(path: str | os.PathLike[str]) -> list[Keyword]:
     """The keywords of a text file, one a line. Blank lines and # comments are skipped."""
-    lines = map(_item, read_text(path, MAX_FILE_CHARACTERS).splitlines())
-    numbered = [(number, line) for number, line in enumerate(lines, 1) if fold(line).strip()]
+    numbered = list(islice(read_items(path, MAX_FILE_CHARACTERS), MAX_KEYWORDS + 1))
     if not numbered:
         raise EarmarkError(f"{path}: no keywords in it")
     if len(numbered) > MAX_KEYWORDS:
-        raise EarmarkError(f"{path}: {len(numbered):,} keywords, and the limit is {MAX_KEYWORDS:,}")
+        raise EarmarkError(f"{path}: too many keywords: the limit is {MAX_KEYWORDS:,}")
     keywords = []
     for number, line in numbered:
         try:
             keywords.append(parse_keyword(line))
         except EarmarkError as error:
             raise EarmarkError(f"{path}, line {number}: {error}") from None
-    return distinct(keywords)
+    try:
+        return distinct(keywords)
+    except EarmarkError as error:
+        raise EarmarkError(f"{path}: {error}") from None
