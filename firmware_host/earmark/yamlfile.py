@@ -5,10 +5,12 @@ No scalar is given a type by its looks, so `on`, `no` and `007` stay as they wer
 
 import difflib
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NoReturn
 
 import yaml
 
@@ -19,23 +21,48 @@ MAX_DEPTH = 32
 CURLY_QUOTES = "\u201c\u201d\u2018\u2019"
 
 
+class _Composer(yaml.BaseLoader):
+    """Refuses tags, and bounds the tree that a reader may walk: aliases can repeat a part without end."""
+
+    def __init__(self, text: str, limit: int) -> None:
+        super().__init__(text)
+        self._limit, self._repeated, self._depth = limit, 0, 0
+        self._sizes: dict[str, int] = {}  # in characters, of what each anchor stands for
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        event = self.peek_event()
+        if (getattr(event, "tag", None) or "").startswith("!"):
+            _refuse(
+                event,
+                "tags such as !secret and !include are not read; put quotes round text that starts with !",
+            )
+        if self._depth == MAX_DEPTH and isinstance(event, yaml.CollectionStartEvent):
+            _refuse(event, f"nested over {MAX_DEPTH} deep")
+        before = self._repeated
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if isinstance(event, yaml.AliasEvent):
+            self._repeated += self._sizes.get(
+                event.anchor or "", 0
+            )  # no reader takes a part that holds itself
+            if self._repeated > self._limit:
+                _refuse(event, f"too large: aliases may repeat at most {self._limit:,} characters")
+        elif event.anchor:
+            self._sizes[event.anchor] = node.end_mark.index - node.start_mark.index + self._repeated - before
+        return node
+
+
+def _refuse(event: Any, cause: str) -> NoReturn:
+    raise yaml.MarkedYAMLError(problem=cause, problem_mark=event.start_mark)
+
+
 def read_yaml(path: str | os.PathLike[str], limit: int) -> yaml.Node:
-    """The root of a file of at most `limit` characters. An alias is the same node as its anchor."""
+    """The root of a file of at most `limit` characters. Its aliases may repeat as many again."""
     text = read_text(path, limit).replace("\u00a0", " ")  # as in text copied from a web page
     try:
-        depth = 0
-        for event in yaml.parse(text, yaml.BaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            assert event.start_mark is not None
-            line = event.start_mark.line + 1
-            if depth > MAX_DEPTH:
-                raise EarmarkError(f"{path}, line {line}: nested over {MAX_DEPTH} deep")
-            if (getattr(event, "tag", None) or "").startswith("!"):
-                raise EarmarkError(
-                    f"{path}, line {line}: tags such as !secret and !include are not read; "
-                    "put quotes round text that starts with !"
-                )
-        root = yaml.compose(text, yaml.BaseLoader)
+        composer = _Composer(text, limit)
+        root = composer.get_single_node()
     except yaml.MarkedYAMLError as error:
         assert error.problem_mark is not None
         cause = error.problem or ""
@@ -49,6 +76,10 @@ def read_yaml(path: str | os.PathLike[str], limit: int) -> yaml.Node:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise EarmarkError(f"{path}, line {line}: a control character, U+{error.character:04X}") from None
+    except (ValueError, OverflowError):  # PyYAML lets them out for "\UFFFFFFFF"
+        raise EarmarkError(
+            f"{path}, line {composer.line + 1}: an escape or a number is out of range"
+        ) from None
     if root is None:
         raise EarmarkError(f"{path}: it is empty")
     return root
@@ -88,7 +119,7 @@ class Setting:
             text = text[1:-1]
         if not text.strip():
             raise self.error("it has no value")
-        if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
+        if re.search(r"[\0\ud800-\udfff]", text):
             raise self.error("it has an escape that is not a character")
         return text
 
@@ -106,7 +137,7 @@ class Setting:
                 return float(text)
         except ValueError:
             pass
-        raise self.error(f"expected a number from {low:g} to {high:g}, not {text!r}")
+        raise self.error(f"expected a number from {low:.12g} to {high:.12g}, not {text!r}")
 
     def whole(self, low: int, high: int) -> int:
         value = self.number(low, high)

@@ -121,6 +121,15 @@ def test_size_follows_the_text_not_the_sentences(grammar):
     assert len(numbers.automaton) < len(commands(numbers)) / 10
 
 
+def test_a_permutation_needs_no_brackets(grammar):
+    assert set(commands(grammar(one("lights;on")))) == {"lights on", "on lights"}
+
+
+def test_aliases_repeat_a_part(grammar):
+    shared = HOME.replace("  state: {", "  other: &both {").replace("  level:", "  state: *both\n  level:")
+    assert commands(grammar(shared)) == commands(grammar(HOME))
+
+
 def test_signs_and_numerals_are_said(grammar):
     found = commands(grammar(one("Channel 101, {5..5:n}% & café!")))
     assert "channel one oh one five percent and cafe" in found
@@ -183,8 +192,15 @@ ALIASES = "intents:\n  I0: &i {data: [&d {sentences: [&s go" + ", *s" * 300 + "]
         (HOME.replace('"[big] heater"', "[big] heater"), "line 20"),
         (one("<a>", expansion_rules={"a": "go <b>", "b": "[<a>]"}), "recursive: <a> uses <b> uses <a>"),
         (one("{a}", lists={"a": {"values": [{"in": "x {a}", "out": 1}]}}), "recursive"),
-        (one("<r0>", expansion_rules=DOUBLING), "too large"),
-        (ALIASES, "too large"),
+        (one("<r0>", expansion_rules=DOUBLING), "too large: written out"),
+        (ALIASES, "aliases may repeat at most 250,000"),
+        (
+            HOME.replace("- fan", f"- &a {{in: a, out: {'x' * 99_999}}}" + "\n      - *a" * 9),
+            "line 21: .*aliases",
+        ),
+        ("intents: &a {A: *a}", "unknown name 'A'"),
+        (HOME.replace("- fan", r'- "\UFFFFFFFF"'), "line 18: an escape"),
+        (one("{1.." + "9" * 4400 + ":n}"), "at most nine digits"),
         (one("<r0>", expansion_rules={f"r{i}": f"<r{i + 1}>" for i in range(500)}), "nested over 100"),
         (one("(" * 500 + "go" + ")" * 500), "nested over 32"),
         (one("go " * 200), "too long"),
@@ -207,6 +223,20 @@ def test_refusals_name_the_file_and_the_cause(grammar, text, cause):
     with pytest.raises(EarmarkError, match=rf"grammar\.yaml.*{cause}") as refusal:
         grammar(text)
     assert str(refusal.value).count("grammar.yaml") == 1
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"),
+    [
+        ("expansion.MAX_STEPS", "takes over 100 steps"),
+        ("compiled.MAX_GUESSED", "lacks over 100"),
+        ("graph.MAX_NODES", "passes 100 nodes"),
+    ],
+)
+def test_words_made_of_parts_are_bounded(grammar, monkeypatch, limit, cause):
+    monkeypatch.setattr(f"earmark.grammar.{limit}", 100)
+    with pytest.raises(EarmarkError, match=cause):
+        grammar(one("(b|c|d|f)" * 4)).table(head_section(3, 4, True))
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])

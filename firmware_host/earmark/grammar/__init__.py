@@ -1,7 +1,7 @@
 """Voice commands and transcription: from sentence templates or n-grams to the runtime's search graphs.
 
-templates -> expansion -> automaton -> table     for a grammar
-ngram, arpa -> transcriber                       for example sentences
+templates -> survey -> expansion -> automaton -> table     for a grammar
+ngram, arpa -> transcriber                                 for example sentences
 
 Both spell their words as phones through `acoustics`, into a `graph`.
 """

@@ -11,7 +11,7 @@ from earmark.phones import CONSONANTS, Pronunciation
 from earmark.runtime._native import lib
 from earmark.runtime.container import fields
 from earmark.runtime.model import Model
-from earmark.words import pronounce
+from earmark.words.pronouncing import CACHED_WORDS, pronounce
 
 SHORTEST_PHONE_MS = 30
 
@@ -37,7 +37,7 @@ def _caught_as_cot(phones: Pronunciation) -> Pronunciation:
     return tuple("AA" if p == "AO" and after != "R" else p for p, after in pairwise((*phones, "")))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=CACHED_WORDS)
 def _variants(word: str, hearing: Hearing) -> Mapping[Pronunciation, int]:
     """The ways to say a word, and their costs."""
     listed = [phones for usual in pronounce(word) for phones in (usual, _caught_as_cot(usual))]

@@ -1,13 +1,17 @@
 """Acyclic automata over labels: built loosely, then made deterministic and minimal."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
+from itertools import count, islice
 
 from earmark.errors import EarmarkError
 from earmark.grammar.labels import Label
 
-MAX_WORK = 300_000
+ARC_STEPS = 4  # making an arc takes about as long as following this many
 
+States = tuple[int, ...]
 Arcs = tuple[tuple[Label, int], ...]
 # Each state's arcs. They lead to earlier states: state 0 is the end, and the last state is the start.
 Automaton = tuple[Arcs, ...]
@@ -17,14 +21,16 @@ Automaton = tuple[Arcs, ...]
 class Budget:
     """Bounds the time and memory that one grammar may take, whatever its shape."""
 
-    left: int = MAX_WORK
+    limit: int
+    cause: str  # with a place for the limit
+    spent: int = 0
 
-    def spend(self, steps: int) -> None:
-        self.left -= steps
-        if self.left < 0:
+    def spend(self, amount: int) -> None:
+        self.spent += amount
+        if self.spent > self.limit:
+            cause = self.cause.format(self.limit)
             raise EarmarkError(
-                f"the grammar is too large: written out, it passes {MAX_WORK:,} parts; "
-                "shorten its lists, ranges or permutations"
+                f"the grammar is too large: {cause}; shorten its lists, ranges or permutations"
             )
 
 
@@ -33,52 +39,51 @@ class Network:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self._arcs: list[list[tuple[Label | None, int]]] = [[]]
-
-    def state(self) -> int:
-        self._arcs.append([])
-        return len(self._arcs) - 1
-
-    def arc(self, source: int, label: Label | None, target: int) -> None:
-        self.budget.spend(1)
-        self._arcs[source].append((label, target))
+        self._states = count(1)
+        self._labelled: defaultdict[int, list[tuple[Label, int]]] = defaultdict(list)
+        self._free: defaultdict[int, list[int]] = defaultdict(list)
 
     def chain(self, source: int, labels: Iterable[Label]) -> int:
         """Add a path of new states, and return its last."""
         for label in labels:
-            self.arc(source, label, source := self.state())
+            self.budget.spend(ARC_STEPS)
+            self._labelled[source].append((label, source := next(self._states)))
         return source
 
     def join(self, states: list[int]) -> int:
         """A state that all of these lead to."""
         if len(states) == 1:
             return states[0]
-        joined = self.state()
+        self.budget.spend(ARC_STEPS * len(states))
+        joined = next(self._states)
         for state in states:
-            self.arc(state, None, joined)
+            self._free[state].append(joined)
         return joined
 
     def insert(self, source: int, automaton: Automaton) -> int:
         """Add a copy of an automaton, less the last label of each path, and return its end."""
-        copies = [self.state() for _ in automaton[1:]] + [source]
+        copies = [*islice(self._states, len(automaton) - 1), source]
         for copy, arcs in zip(copies, automaton, strict=True):
+            self.budget.spend(ARC_STEPS * len(arcs))
             for label, target in arcs:
-                self.arc(copy, label if target else None, copies[target])
+                if target:
+                    self._labelled[copy].append((label, copies[target]))
+                else:
+                    self._free[copy].append(copies[0])
         return copies[0]
 
-    def _closure(self, states: list[int]) -> tuple[int, ...]:
+    def _closure(self, states: States) -> States:
         """The states with labelled arcs that free arcs reach from these."""
-        seen, found = set(states), set()
-        while states:
-            arcs = self._arcs[state := states.pop()]
-            self.budget.spend(len(arcs))
-            for label, target in arcs:
-                if label is not None:
-                    found.add(state)
-                elif target not in seen:
+        seen, waiting, steps = set(states), list(states), 0
+        while waiting:
+            targets = self._free.get(waiting.pop(), ())
+            steps += 1 + len(targets)
+            for target in targets:
+                if target not in seen:
                     seen.add(target)
-                    states.append(target)
-        return tuple(sorted(found))
+                    waiting.append(target)
+        self.budget.spend(steps)
+        return tuple(sorted(filter(self._labelled.__contains__, seen)))
 
     def minimal(self, longest: int) -> Automaton:
         """The smallest deterministic automaton of the paths to dead ends, none of which may begin another.
@@ -87,22 +92,23 @@ class Network:
         """
         numbers: dict[Arcs, int] = {(): 0}
         heights = [0]
-        done: dict[tuple[int, ...], int] = {}
+        done: dict[States, int] = {}
+        closure = cache(self._closure)
 
-        def visit(subset: tuple[int, ...], depth: int) -> int:
+        def visit(subset: States, depth: int) -> int:
             if depth + heights[done.get(subset, 0)] > longest:
                 raise EarmarkError(f"a sentence is too long: the limit is {longest} words and slots")
             if subset not in done:
-                moves: dict[Label, list[int]] = {}
+                moves: defaultdict[Label, list[int]] = defaultdict(list)
                 for state in subset:
-                    for label, target in self._arcs[state]:
-                        if label is not None:
-                            moves.setdefault(label, []).append(target)
-                arcs = tuple((label, visit(self._closure(to), depth + 1)) for label, to in moves.items())
+                    for label, target in self._labelled[state]:
+                        moves[label].append(target)
+                self.budget.spend(ARC_STEPS * len(moves) + sum(map(len, moves.values())))
+                arcs = tuple((label, visit(closure(tuple(to)), depth + 1)) for label, to in moves.items())
                 done[subset] = numbers.setdefault(arcs, len(numbers))
                 if len(heights) < len(numbers):
                     heights.append(1 + max(heights[target] for _, target in arcs))
             return done[subset]
 
-        visit(self._closure([0]), 0)
+        visit(closure((0,)), 0)
         return tuple(numbers)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark.errors import EarmarkError
-from earmark.grammar.automaton import Automaton, Budget
+from earmark.grammar.automaton import Automaton
 from earmark.grammar.labels import VETO, Command, Label, command_of
 from earmark.grammar.table import Tuning, commands_table, tuning_for
 from earmark.runtime._native import lib
 from earmark.runtime.model import Model
+from earmark.words.lexicon import look_up
 
 MAX_LABELS = 65_535
+MAX_GUESSED = 10_000
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,21 @@ class Grammar:
 def read_grammar(path: str | os.PathLike[str]) -> Grammar:
     """Read and compile a file of Home Assistant sentence templates."""
     from earmark.grammar.expansion import expand  # hassil is slow to import, and keywords do not need it
+    from earmark.grammar.survey import survey
     from earmark.grammar.templates import read_templates
 
-    file, budget = Path(path), Budget()
+    file = Path(path)
     try:
-        automaton = expand(read_templates(file, budget), budget, lib.EM_MAX_LABELS)
+        templates = read_templates(file)
+        survey(templates)
+        automaton = expand(templates, lib.EM_MAX_LABELS)
+        labels = dict.fromkeys(label for arcs in reversed(automaton) for label, _ in arcs if label != VETO)
+        if len(labels) + 2 > MAX_LABELS:
+            raise EarmarkError(f"the grammar is too large: it has over {MAX_LABELS:,} words and values")
+        if sum(not look_up(label.word) for label in labels if label.word) > MAX_GUESSED:
+            raise EarmarkError(
+                f"the grammar is too large: the lexicon lacks over {MAX_GUESSED:,} of its words"
+            )
     except EarmarkError as error:
         raise error if str(error).startswith(f"{file}") else EarmarkError(f"{file}: {error}") from None
-    labels = dict.fromkeys(label for arcs in reversed(automaton) for label, _ in arcs if label != VETO)
-    if len(labels) + 2 > MAX_LABELS:
-        raise EarmarkError(f"{file}: the grammar is too large: it has over {MAX_LABELS:,} words and values")
     return Grammar(automaton, (VETO, VETO, *labels))

@@ -4,11 +4,10 @@ A template may build a word from parts, as in "light[s]". So expansion moves a f
 way that the current word can have begun, with the state that the whole words before it lead to.
 """
 
-import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 from hassil.expression import (
     Alternative,
@@ -22,18 +21,15 @@ from hassil.expression import (
 
 from earmark.errors import EarmarkError
 from earmark.grammar.automaton import Automaton, Budget, Network
-from earmark.grammar.labels import VETO, Label
+from earmark.grammar.labels import VETO, Label, slot_label
 from earmark.grammar.ranges import Range, range_automaton
-from earmark.grammar.templates import Block, ListValue, Template, Templates
-from earmark.words import word_pronunciations
+from earmark.grammar.templates import Block, ListValue, Template, Templates, inline_range, slot_of
+from earmark.words.pronouncing import check_word
 from earmark.words.spelling import readings
 
-MAX_DEPTH = 100  # of brackets, rules and lists within each other
-MAX_PERMUTED = 8
-MAX_RANGE = 5_000
+MAX_STEPS = 4_000_000
+PENDING_STEPS = 8  # moving one entry of a frontier takes about as long as following this many arcs
 NEGATIONS = (("don't",), ("do", "not"), ("never",))
-
-Named = TypeVar("Named")
 
 
 class Pending(NamedTuple):
@@ -47,190 +43,124 @@ class Pending(NamedTuple):
 Frontier = dict[Pending, int]
 
 
-@contextmanager
-def _blamed(template: Template) -> Iterator[None]:
-    """Names the innermost template that an error arose in."""
-    try:
-        yield
-    except EarmarkError as error:
-        if str(error).startswith(f"{template.source.file}, line"):
-            raise
-        raise template.source.error(str(error)) from None
-
-
-def _defined(name: str, definitions: Mapping[str, Named], kind: str) -> Named:
-    if name not in definitions:
-        close = difflib.get_close_matches(name, definitions, 1)
-        raise EarmarkError(
-            f"{name!r} is not under {kind}" + (f"; did you mean {close[0]!r}?" if close else "")
-        )
-    return definitions[name]
-
-
-def _disjoint(earlier: set[str], later: set[str]) -> set[str]:
-    if twice := earlier & later:
-        slot = min(twice)
-        raise EarmarkError(f"a sentence can fill the slot {slot!r} twice; name one apart: {{list:{slot}_2}}")
-    return earlier | later
+@lru_cache(maxsize=4096)
+def _tokens(letters: str) -> list[list[list[Label]]]:
+    """For each spoken token, its readings."""
+    tokens = list(readings(letters))
+    for token in tokens:
+        for word in token[0]:
+            check_word(word)
+    return [[list(map(Label, words)) for words in token] for token in tokens]
 
 
 class _Expander:
-    """Each `expand` method returns the new frontier, and the slots that its part can fill."""
+    """Takes templates that have passed the survey."""
 
     def __init__(self, network: Network, block: Block, ranges: dict[tuple[Range, str], Automaton]) -> None:
         self._network, self._block, self._ranges = network, block, ranges
-        self._within: list[str] = []  # the rules and lists that are being expanded
-        self._depth = 0
 
     def _merged(self, entries: Iterable[tuple[Pending, int]]) -> Frontier:
         groups: dict[Pending, list[int]] = {}
         for pending, state in entries:
+            self._network.budget.spend(PENDING_STEPS)
             groups.setdefault(pending, []).append(state)
-        self._network.budget.spend(len(groups))
         return {pending: self._network.join(states) for pending, states in groups.items()}
 
+    def _either(self, frontiers: Iterable[Frontier]) -> Frontier:
+        return self._merged(entry for frontier in frontiers for entry in frontier.items())
+
     def _end_word(self, pending: Pending, state: int) -> tuple[Pending, int]:
-        tokens = list(readings(pending.letters))
+        tokens = _tokens(pending.letters)
         for token in tokens:
-            for word in token[0]:
-                word_pronunciations(word)
-            state = self._network.join([self._network.chain(state, map(Label, words)) for words in token])
-        ended = pending._replace(letters="", labels=(), spoken=pending.spoken or bool(tokens))
+            state = self._network.join([self._network.chain(state, labels) for labels in token])
+        ended = Pending("", (), pending.filled, pending.spoken or bool(tokens), pending.value)
         return ended, self._network.chain(state, pending.labels)
 
-    def end_words(self, frontier: Frontier) -> Frontier:
+    def _end_words(self, frontier: Frontier) -> Frontier:
         return self._merged(self._end_word(*entry) for entry in frontier.items())
 
     def _text(self, text: str, frontier: Frontier) -> Frontier:
         for piece in re.findall(r"\s+|\S+", text):
-            frontier = {
-                p._replace(
-                    letters=p.letters + piece, value=None if p.value is None else p.value + piece
-                ): state
-                for p, state in frontier.items()
-            }
-            if piece.isspace():
-                frontier = self.end_words(frontier)
+            grown: Frontier = {}
+            for (letters, labels, filled, spoken, value), state in frontier.items():
+                self._network.budget.spend(PENDING_STEPS + len(letters) + len(piece) + len(value or ""))
+                grown[
+                    Pending(letters + piece, labels, filled, spoken, None if value is None else value + piece)
+                ] = state
+            frontier = self._end_words(grown) if piece.isspace() else grown
         return frontier
 
-    def _sequence(self, items: list[Expression], frontier: Frontier) -> tuple[Frontier, set[str]]:
-        slots: set[str] = set()
-        for item in items:
-            frontier, more = self._expand(item, frontier)
-            slots = _disjoint(slots, more)
-        return frontier, slots
-
-    def _either(self, outcomes: list[tuple[Frontier, set[str]]]) -> tuple[Frontier, set[str]]:
-        entries = (entry for frontier, _ in outcomes for entry in frontier.items())
-        return self._merged(entries), set().union(*(slots for _, slots in outcomes))
-
-    def _permutation(self, items: list[Expression], frontier: Frontier) -> tuple[Frontier, set[str]]:
+    def _permutation(self, items: list[Expression], frontier: Frontier) -> Frontier:
         """There is a frontier for each subset of the items, not for each order."""
-        if len(items) > MAX_PERMUTED:
-            raise EarmarkError(f"a permutation has at most {MAX_PERMUTED} parts")
-        after: list[tuple[Frontier, set[str]]] = [(frontier, set())]
+        after = [frontier]
         for subset in range(1, 1 << len(items)):
-            outcomes = []
-            for last, item in enumerate(items):
-                if subset >> last & 1:
-                    before, slots = after[subset ^ 1 << last]
-                    reached, more = self._expand(item, before)
-                    outcomes.append((reached, _disjoint(slots, more)))
-            after.append(self._either(outcomes))
+            lasts = (last for last in range(len(items)) if subset >> last & 1)
+            after.append(self._either(self._expand(items[last], after[subset ^ 1 << last]) for last in lasts))
         return after[-1]
 
     def _filled(self, pending: Pending, slot: str) -> Pending:
         return pending._replace(filled=pending.filled | {slot}) if slot in self._block.slots else pending
 
     def _range(self, numbers: Range, slot: str, frontier: Frontier) -> Frontier:
-        if (count := len(numbers.wholes) * len(numbers.tenths)) > MAX_RANGE:
-            raise EarmarkError(f"the range has {count:,} numbers, and the limit is {MAX_RANGE:,}")
         if (numbers, slot) not in self._ranges:
             self._ranges[numbers, slot] = range_automaton(numbers, slot, self._network.budget)
         automaton = self._ranges[numbers, slot]
         return self._merged(
             (self._filled(pending._replace(spoken=True), slot), self._network.insert(state, automaton))
-            for pending, state in self.end_words(frontier).items()
+            for pending, state in self._end_words(frontier).items()
         )
 
-    def _list_value(
-        self, item: ListValue, name: str, slot: str, start: Frontier
-    ) -> tuple[Frontier, set[str]]:
+    def _list_value(self, item: ListValue, slot: str, start: Frontier) -> Iterator[tuple[Pending, int]]:
         if item.value is None:
             start = {pending._replace(value=""): state for pending, state in start.items()}
-        frontier, slots = self._nested(f"{{{name}}}", item.said, start)
-        entries = []
-        for pending, state in frontier.items():
+        for pending, state in self._template(item.said, start).items():
             value = " ".join((pending.value or "").split()) if item.value is None else item.value
-            labels = (*pending.labels, Label(slot=slot, value=value)) if slot else pending.labels
-            entries.append((self._filled(pending._replace(labels=labels, value=None), slot), state))
-        if slots and item.value is None:
-            raise item.said.source.error("a value that refers to a list needs an 'out'")
-        return self._merged(entries), slots
+            labels = (*pending.labels, slot_label(slot, value)) if slot else pending.labels
+            yield self._filled(Pending(pending.letters, labels, pending.filled, pending.spoken), slot), state
 
-    def _list(self, reference: ListReference, frontier: Frontier) -> tuple[Frontier, set[str]]:
-        name, slot = reference.list_name.strip(), "" if reference.is_capture else reference.slot_name.strip()
-        slots: set[str] = set()
-        if inline := reference.get_inline_range():
-            first, last, step = inline
-            if not (step and first <= last < 10**9):
-                raise EarmarkError(f"{{{name}}} is not a range from low to high, of at most nine digits")
-            frontier = self._range(Range(range(first, last + 1, step)), slot, frontier)
-        elif isinstance(values := _defined(name, self._block.lists, "lists"), Range):
-            frontier = self._range(values, slot, frontier)
-        else:
-            frontier, slots = self._either([self._list_value(item, name, slot, frontier) for item in values])
-        return frontier, _disjoint(slots, {slot} - {""})
+    def _list(self, reference: ListReference, frontier: Frontier) -> Frontier:
+        values, slot = (
+            inline_range(reference) or self._block.lists[reference.list_name.strip()],
+            slot_of(reference),
+        )
+        if isinstance(values, Range):
+            return self._range(values, slot, frontier)
+        return self._merged(entry for item in values for entry in self._list_value(item, slot, frontier))
 
-    def _nested(self, name: str, template: Template, frontier: Frontier) -> tuple[Frontier, set[str]]:
-        if name in self._within:
-            cycle = [*self._within[self._within.index(name) :], name]
-            raise EarmarkError(f"the grammar is recursive: {' uses '.join(cycle)}")
-        self._within.append(name)
-        with _blamed(template):
-            outcome = self._expand(template.expression, frontier)
+    def _template(self, template: Template, frontier: Frontier) -> Frontier:
+        with template.blamed():
             if isinstance(template.expression, TextChunk):  # name this line, not that of the next space
-                for token in readings(template.expression.text):
-                    word_pronunciations(token[0][0])
-        self._within.pop()
-        return outcome
+                _tokens(template.expression.text.rpartition(" ")[2])
+            return self._expand(template.expression, frontier)
 
-    def _expand(self, expression: Expression, frontier: Frontier) -> tuple[Frontier, set[str]]:
-        self._network.budget.spend(len(frontier))
+    def _expand(self, expression: Expression, frontier: Frontier) -> Frontier:
         if isinstance(expression, TextChunk):
-            return self._text(expression.original_text, frontier), set()
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise EarmarkError(f"brackets, rules and lists are nested over {MAX_DEPTH} deep")
+            return self._text(expression.original_text, frontier)
         if isinstance(expression, RuleReference):
-            name = expression.rule_name.strip()
-            outcome = self._nested(
-                f"<{name}>", _defined(name, self._block.rules, "expansion_rules"), frontier
-            )
-        elif isinstance(expression, ListReference):
-            outcome = self._list(expression, frontier)
-        elif isinstance(expression, Alternative):
-            outcome = self._either([self._expand(item, frontier) for item in expression.items])
-        elif isinstance(expression, Permutation):
-            outcome = self._permutation(expression.items, frontier)
-        else:
-            assert isinstance(expression, Group)
-            outcome = self._sequence(expression.items, frontier)
-        self._depth -= 1
-        return outcome
+            return self._template(self._block.rules[expression.rule_name.strip()], frontier)
+        if isinstance(expression, ListReference):
+            return self._list(expression, frontier)
+        if isinstance(expression, Alternative):
+            return self._either(self._expand(item, frontier) for item in expression.items)
+        if isinstance(expression, Permutation):
+            return self._permutation(expression.items, frontier)
+        assert isinstance(expression, Group)
+        for item in expression.items:
+            frontier = self._expand(item, frontier)
+        return frontier
 
     def words(self, template: Template, start: int) -> Frontier:
         """The template as whole words from a state."""
-        with _blamed(template):
-            frontier = self.end_words(self._expand(template.expression, {Pending(): start})[0])
+        with template.blamed():
+            frontier = self._end_words(self._expand(template.expression, {Pending(): start}))
             if not all(pending.spoken for pending in frontier):
                 raise EarmarkError("the sentence can be empty: it needs a word that is not optional")
             return frontier
 
 
-def expand(templates: Templates, budget: Budget, longest: int) -> Automaton:
+def expand(templates: Templates, longest: int) -> Automaton:
     """Every path is [skipped] [skipped] [negation VETO] sentence defaults [skipped] intent."""
-    network = Network(budget)
+    network = Network(Budget(MAX_STEPS, "merging its sentences takes over {:,} steps"))
     ranges: dict[tuple[Range, str], Automaton] = {}
 
     def maybe_skipped(state: int) -> int:
@@ -245,7 +175,7 @@ def expand(templates: Templates, budget: Budget, longest: int) -> Automaton:
         expander, ends = _Expander(network, block, ranges), []
         for sentence in block.sentences:
             for pending, state in expander.words(sentence, start).items():
-                unfilled = [Label(slot=s, value=v) for s, v in block.slots.items() if s not in pending.filled]
+                unfilled = [slot_label(s, v) for s, v in block.slots.items() if s not in pending.filled]
                 ends.append(network.chain(state, unfilled))
         network.chain(maybe_skipped(network.join(ends)), [Label(intent=block.intent)])
     return network.minimal(longest)

@@ -1,7 +1,10 @@
 """Builds the search graphs that edge/src/graph.h reads."""
 
+from array import array
+from collections import defaultdict
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
+from struct import Struct
 
 import numpy as np
 
@@ -11,8 +14,10 @@ from earmark.runtime.container import fields
 JUNCTION = 0xFFE0
 RANKS = 32
 NO_LOOP = 0xFFFF
+MAX_NODES = 1_000_000
 NODE = np.dtype([("first_arc", "<u4"), ("column", "<u2"), ("loop_cost", "<u2")])
 ARC = np.dtype([("target", "<u4"), ("cost", "<i2"), ("label", "<u2")])
+NODE_BYTES, ARC_BYTES = Struct("<4xHH"), Struct("<IhH")
 
 
 @dataclass(frozen=True)
@@ -29,17 +34,18 @@ class GraphBuilder:
     """Collects nodes and arcs. Costs are integers, in the unit of the emission costs."""
 
     def __init__(self) -> None:
-        self._nodes: list[tuple[int, int]] = []
-        self._arcs: list[list[tuple[int, int, int]]] = []
+        self._nodes, self._arcs = bytearray(), bytearray()
+        self._sources = array("I")  # of the arcs
 
     def __len__(self) -> int:
-        return len(self._nodes)
+        return len(self._nodes) // NODE_BYTES.size
 
     def node(self, column: int, loop_cost: int = NO_LOOP) -> int:
         """Add a node that takes one step at the cost of `column`, and more at `loop_cost` extra each."""
-        self._nodes.append((column, loop_cost))
-        self._arcs.append([])
-        return len(self._nodes) - 1
+        if (number := len(self)) == MAX_NODES:
+            raise EarmarkError(f"the search graph is too large: it passes {MAX_NODES:,} nodes of phones")
+        self._nodes += NODE_BYTES.pack(column, loop_cost)
+        return number
 
     def junction(self) -> int:
         """Add a node that takes no time. Junctions alone may form no cycle."""
@@ -47,29 +53,30 @@ class GraphBuilder:
 
     def arc(self, source: int, target: int, cost: int = 0, label: int = 0) -> None:
         """Add an arc. A label other than 0 is remembered by each path that takes it."""
-        self._arcs[source].append((target, cost, label))
-
-    def _ranks(self) -> dict[int, int]:
-        """For each junction, the length of the longest chain of junctions that leads to it."""
-        sources: dict[int, list[int]] = {n: [] for n, node in enumerate(self._nodes) if node[0] == JUNCTION}
-        for source in sources:
-            for target, _, _ in self._arcs[source]:
-                if target in sources:
-                    sources[target].append(source)
-        ranks: dict[int, int] = {}
-        for junction in TopologicalSorter(sources).static_order():
-            ranks[junction] = max((ranks[source] + 1 for source in sources[junction]), default=0)
-            if ranks[junction] == RANKS:
-                raise EarmarkError(f"the graph has more than {RANKS} silent steps in a row")
-        return ranks
+        self._sources.append(source)
+        self._arcs += ARC_BYTES.pack(target, cost, label)
 
     def pack(self, start: int, beam: Beam) -> bytes:
         """The bytes that `em_graph_load` takes: a section, or part of one."""
-        ranks = self._ranks()
-        nodes = np.zeros(len(self) + 1, NODE)
-        nodes["first_arc"][1:] = np.cumsum([len(arcs) for arcs in self._arcs])
-        nodes["column"][:-1] = [column + ranks.get(n, 0) for n, (column, _) in enumerate(self._nodes)]
-        nodes["loop_cost"][:-1] = [loop_cost for _, loop_cost in self._nodes]
-        arcs = np.array([arc for arcs in self._arcs for arc in arcs], ARC)
+        nodes = np.frombuffer(self._nodes + NODE_BYTES.pack(0, 0), NODE)
+        arcs, sources = np.frombuffer(self._arcs, ARC), np.asarray(self._sources)
+        is_junction = nodes["column"] == JUNCTION
+        silent = is_junction[sources] & is_junction[arcs["target"]]
+        ranks = _ranks(sources[silent].tolist(), arcs["target"][silent].tolist())
+        nodes["column"][list(ranks)] = [JUNCTION + rank for rank in ranks.values()]
+        nodes["first_arc"][1:] = np.bincount(sources, minlength=len(self)).cumsum()
         bounds = beam.max_tokens, beam.max_marks, beam.width, beam.horizon
-        return fields(*bounds, len(self), start, len(arcs), nodes, arcs)
+        return fields(*bounds, len(self), start, len(arcs), nodes, arcs[np.argsort(sources, kind="stable")])
+
+
+def _ranks(sources: list[int], targets: list[int]) -> dict[int, int]:
+    """From the arcs between junctions, the length of the longest chain of them that leads to each."""
+    before = defaultdict(list)
+    for source, target in zip(sources, targets, strict=True):
+        before[target].append(source)
+    ranks: dict[int, int] = {}
+    for junction in TopologicalSorter(before).static_order():
+        ranks[junction] = max((ranks[source] + 1 for source in before[junction]), default=0)
+        if ranks[junction] == RANKS:
+            raise EarmarkError(f"the graph has more than {RANKS} silent steps in a row")
+    return ranks

@@ -1,24 +1,25 @@
 """What a path through a grammar says, and the command that it adds up to."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 Value = str | int | float | bool
 DECIMALS = 9  # of a sum of floats
 
 
-@dataclass(frozen=True)
-class Label:
+class Label(NamedTuple):
     """A word, an intent, or a slot with its value. The numbers that a sentence gives one slot add up."""
 
     word: str = ""
     intent: str = ""
     slot: str = ""
     value: Value | None = None
-    _kind: type = field(init=False, repr=False)  # or True and 1 would be one label
+    kind: type | None = None  # the value's, or True and 1 would be one label
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_kind", type(self.value))
+
+def slot_label(slot: str, value: Value) -> Label:
+    return Label(slot=slot, value=value, kind=type(value))
 
 
 VETO = Label()  # marks a decoy: a sentence that is listened for only to be rejected

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from earmark.grammar.automaton import Automaton, Budget, Network
-from earmark.grammar.labels import Label
+from earmark.grammar.labels import Label, slot_label
 from earmark.words.numbers import SMALL, cardinal, numeral_readings
 
 LONGEST = 64  # labels; a number of nine digits has under half as many
+READING_STEPS = 20
 END = Label(intent="end")  # closes each number, since one number may begin another
 
 
@@ -37,7 +38,7 @@ def number_readings(number: Decimal) -> list[list[str]]:
 
 
 def _part(slot: str, amount: Decimal) -> Label:
-    return Label(slot=slot, value=int(amount) if amount == int(amount) else float(amount))
+    return slot_label(slot, int(amount) if amount == int(amount) else float(amount))
 
 
 def range_automaton(numbers: Range, slot: str, budget: Budget) -> Automaton:
@@ -48,7 +49,7 @@ def range_automaton(numbers: Range, slot: str, budget: Budget) -> Automaton:
     values: dict[tuple[str, ...], Decimal] = {}
     for number in (whole + Decimal(tenth) / 10 for whole in numbers.wholes for tenth in numbers.tenths):
         for words in number_readings(number):
-            budget.spend(1)
+            budget.spend(READING_STEPS)
             values.setdefault(tuple(words), number * numbers.multiplier)
     network = Network(budget)
     reached: dict[tuple[str, ...], tuple[int, Decimal]] = {(): (0, Decimal(0))}  # the state, and its sum

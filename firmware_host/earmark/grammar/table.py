@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.errors import EarmarkError
 from earmark.grammar.acoustics import Hearing, Speller, cost
 from earmark.grammar.automaton import Automaton
 from earmark.grammar.graph import Beam
@@ -14,7 +13,6 @@ from earmark.runtime.container import fields, pack
 from earmark.runtime.model import Model
 from earmark.words import pronounce
 
-MAX_NODES = 500_000
 MAX_TOKENS = 384
 SHORT_WORD = 4  # phones
 ANSWER_MS = 800  # from the end of a sentence, the scorer's delay included
@@ -89,8 +87,6 @@ def _sentences(automaton: Automaton, numbers: dict[Label, int], model: Model, tu
         # Of two meanings for the same words, the earlier is the cheaper.
         for order, (label, target) in enumerate(arc for arc in arcs if not arc[0].word):
             graph.arc(state, target, cost(tuning.veto) if label == VETO else min(order, 8), numbers[label])
-        if len(graph) > MAX_NODES:
-            raise EarmarkError(f"the grammar is too large: its graph passes {MAX_NODES:,} nodes")
     tokens = min(len(graph), MAX_TOKENS)
     beam = Beam(cost(tuning.slack + tuning.reserve), tokens, max_marks=tokens + lib.EM_MAX_LABELS)
     return graph.pack(start, beam) + fields(tail)

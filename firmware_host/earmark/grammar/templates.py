@@ -2,17 +2,20 @@
 
 import os
 import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
 import yaml
-from hassil.expression import Expression, TextChunk
+from hassil.expression import Expression, ListReference, TextChunk
 from hassil.parse_expression import parse_sentence
 from hassil.parser import DELIM, ParseError
 from hassil.util import is_template
 
-from earmark.grammar.automaton import Budget
+from earmark.errors import EarmarkError
 from earmark.grammar.labels import Value
 from earmark.grammar.ranges import Range
 from earmark.yamlfile import Setting, read_yaml
@@ -45,6 +48,16 @@ class Template:
     expression: Expression
     source: Setting
 
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Names the innermost template that an error arose in."""
+        try:
+            yield
+        except EarmarkError as error:
+            if str(error).startswith(f"{self.source.file}, line"):
+                raise
+            raise self.source.error(str(error)) from None
+
 
 @dataclass(frozen=True)
 class ListValue:
@@ -62,8 +75,8 @@ class Block:
     intent: str
     sentences: tuple[Template, ...]
     slots: dict[str, Value]  # for those that a sentence leaves unfilled
-    rules: dict[str, Template]
-    lists: dict[str, SlotList]
+    rules: Mapping[str, Template]
+    lists: Mapping[str, SlotList]
 
 
 @dataclass(frozen=True)
@@ -72,8 +85,22 @@ class Templates:
     skip_words: tuple[Template, ...]
 
 
-def read_templates(path: str | os.PathLike[str], budget: Budget) -> Templates:
-    return _Reader(budget).file(Setting(read_yaml(path, MAX_CHARACTERS), Path(path)))
+def slot_of(reference: ListReference) -> str:
+    """Empty for {@list}, which is said but fills no slot."""
+    return "" if reference.is_capture else reference.slot_name.strip()
+
+
+def inline_range(reference: ListReference) -> Range | None:
+    """That of {1..90:slot}."""
+    if not reference.is_inline_range:
+        return None
+    if len(reference.list_name) < 40 and (bounds := reference.get_inline_range()):
+        first, last, step = bounds
+        if step and first <= last <= MAX_NUMBER:
+            return Range(range(first, last + 1, step))
+    raise EarmarkError(
+        f"{{{reference.list_name[:40]}}} is not a range from low to high, of at most nine digits"
+    )
 
 
 def _is_blank(setting: Setting) -> bool:
@@ -146,83 +173,85 @@ def _range(setting: Setting) -> Range:
     return Range(range(first, last + 1, step), tenths, Decimal(str(multiplier)))
 
 
-class _Reader:
-    """Charges all that it reads to the budget: YAML's aliases can repeat a part without end."""
+def _items(setting: Setting) -> list[Setting]:
+    items = [item for item in setting.items(MAX_ITEMS) if not _is_blank(item)]
+    if not items:
+        raise setting.error("the list is empty")
+    return items
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
 
-    def _spend(self, setting: Setting, steps: int) -> None:
-        with setting.blamed():
-            self._budget.spend(steps)
+def _section(fields: dict[str, Setting], name: str) -> dict[str, Setting]:
+    return _named(fields[name]) if name in fields else {}
 
-    def _items(self, setting: Setting) -> list[Setting]:
-        items = [item for item in setting.items(MAX_ITEMS) if not _is_blank(item)]
-        if not items:
-            raise setting.error("the list is empty")
-        self._spend(setting, len(items))
-        return items
 
-    def _section(self, fields: dict[str, Setting], name: str) -> dict[str, Setting]:
-        named = _named(fields[name]) if name in fields else {}
-        self._budget.spend(len(named))
-        return named
+def _text(setting: Setting) -> str:
+    if len(text := setting.text()) > MAX_TEMPLATE:
+        raise setting.error(f"a template has at most {MAX_TEMPLATE:,} characters")
+    return " ".join(text.split())
 
-    def _template(self, setting: Setting, plain: bool = False) -> Template:
-        text = setting.text()
-        if len(text) > MAX_TEMPLATE:
-            raise setting.error(f"a template has at most {MAX_TEMPLATE:,} characters")
-        self._spend(setting, len(text) // 2)
-        if plain or not is_template(text := " ".join(text.split())):
-            return Template(TextChunk(text), setting)
-        _check_brackets(setting, text)
-        try:
-            return Template(parse_sentence(text).expression, setting)
-        except (ParseError, AssertionError):
-            raise setting.error(f"cannot parse {text[:80]!r}: is a pair of brackets empty?") from None
 
-    def _list_value(self, setting: Setting) -> ListValue:
-        fields = {"in": setting} if setting.is_text else _fields(setting, ("in",), "out")
-        said = self._template(fields["in"])
-        if "out" in fields:
-            return ListValue(said, _value(fields["out"]))
-        return ListValue(said, None if is_template(text := fields["in"].text()) else text.strip())
+def _plain(setting: Setting) -> Template:
+    return Template(TextChunk(_text(setting)), setting)
 
-    def _list(self, setting: Setting) -> SlotList:
-        fields = _fields(setting, (), "values", "range")
-        if ("values" in fields) == ("range" in fields):
-            raise setting.error("a list needs either 'values' or 'range'")
-        if "range" in fields:
-            return _range(fields["range"])
-        return tuple(map(self._list_value, self._items(fields["values"])))
 
-    def _definitions(self, fields: dict[str, Setting]) -> tuple[dict[str, Template], dict[str, SlotList]]:
-        if "settings" in fields:
-            _fields(fields["settings"], ())
-        rules = {
-            name: self._template(body) for name, body in self._section(fields, "expansion_rules").items()
-        }
-        return rules, {name: self._list(body) for name, body in self._section(fields, "lists").items()}
+def _template(setting: Setting) -> Template:
+    if not is_template(text := _text(setting)) and ";" not in text:
+        return _plain(setting)
+    _check_brackets(setting, text)
+    try:
+        return Template(parse_sentence(text).expression, setting)
+    except (ParseError, AssertionError):
+        raise setting.error(f"cannot parse {text[:80]!r}: is a pair of brackets empty?") from None
 
-    def file(self, root: Setting) -> Templates:
-        fields = _fields(root, ("intents",), "language", "lists", "expansion_rules", "skip_words", "settings")
-        if "language" in fields and not re.fullmatch(r"(?i)en(glish|[-_]\w+)?", fields["language"].text()):
-            raise fields["language"].error(
-                f"only English is supported: expected 'en', not {fields['language'].text()!r}"
-            )
-        rules, lists = self._definitions(fields)
-        blocks = []
-        for intent, body in self._section(fields, "intents").items():
-            for data in self._items(_fields(body, ("data",))["data"]):
-                block = _fields(data, ("sentences",), "slots", "lists", "expansion_rules", "settings")
-                slots = {name: _value(value) for name, value in self._section(block, "slots").items()}
-                if len(slots) > MAX_FIXED_SLOTS:
-                    raise block["slots"].error(f"the limit is {MAX_FIXED_SLOTS} slots")
-                own_rules, own_lists = self._definitions(block)
-                self._spend(data, (len(rules) + len(lists)) // 20)
-                sentences = tuple(map(self._template, self._items(block["sentences"])))
-                blocks.append(Block(intent, sentences, slots, rules | own_rules, lists | own_lists))
-        if not blocks:
-            raise fields["intents"].error("there are none")
-        skipped = fields["skip_words"].items(MAX_ITEMS) if "skip_words" in fields else []
-        return Templates(tuple(blocks), tuple(self._template(words, plain=True) for words in skipped))
+
+def _list_value(setting: Setting) -> ListValue:
+    fields = {"in": setting} if setting.is_text else _fields(setting, ("in",), "out")
+    said, out = fields["in"], _value(fields["out"]) if "out" in fields else None
+    if is_template(_text(said)):
+        return ListValue(_template(said), out)
+    return ListValue(_plain(said), said.text().strip() if out is None else out)
+
+
+def _list(setting: Setting) -> SlotList:
+    fields = _fields(setting, (), "values", "range")
+    if ("values" in fields) == ("range" in fields):
+        raise setting.error("a list needs either 'values' or 'range'")
+    if "range" in fields:
+        return _range(fields["range"])
+    return tuple(map(_list_value, _items(fields["values"])))
+
+
+def _definitions(fields: dict[str, Setting]) -> tuple[dict[str, Template], dict[str, SlotList]]:
+    if "settings" in fields:
+        _fields(fields["settings"], ())
+    rules = {name: _template(body) for name, body in _section(fields, "expansion_rules").items()}
+    return rules, {name: _list(body) for name, body in _section(fields, "lists").items()}
+
+
+def _block(intent: str, data: Setting, rules: dict[str, Template], lists: dict[str, SlotList]) -> Block:
+    fields = _fields(data, ("sentences",), "slots", "lists", "expansion_rules", "settings")
+    slots = {name: _value(value) for name, value in _section(fields, "slots").items()}
+    if len(slots) > MAX_FIXED_SLOTS:
+        raise fields["slots"].error(f"the limit is {MAX_FIXED_SLOTS} slots")
+    own_rules, own_lists = _definitions(fields)
+    sentences = tuple(map(_template, _items(fields["sentences"])))
+    return Block(intent, sentences, slots, ChainMap(own_rules, rules), ChainMap(own_lists, lists))
+
+
+def read_templates(path: str | os.PathLike[str]) -> Templates:
+    root = Setting(read_yaml(path, MAX_CHARACTERS), Path(path))
+    fields = _fields(root, ("intents",), "language", "lists", "expansion_rules", "skip_words", "settings")
+    if "language" in fields and not re.fullmatch(
+        r"(?i)en(glish|[-_]\w+)?", name := fields["language"].text()
+    ):
+        raise fields["language"].error(f"only English is supported: expected 'en', not {name!r}")
+    rules, lists = _definitions(fields)
+    blocks = tuple(
+        _block(intent, data, rules, lists)
+        for intent, body in _named(fields["intents"]).items()
+        for data in _items(_fields(body, ("data",))["data"])
+    )
+    if not blocks:
+        raise fields["intents"].error("there are none")
+    skipped = fields["skip_words"].items(MAX_ITEMS) if "skip_words" in fields else []
+    return Templates(blocks, tuple(_plain(words) for words in skipped if not _is_blank(words)))
