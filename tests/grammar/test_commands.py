@@ -97,6 +97,13 @@ def test_other_speech_is_not_understood(spotter, parts):
     assert heard(spotter, *parts) == ["not_understood"]
 
 
+def test_an_opposite_is_a_decoy_even_where_another_sentence_has_it(grammar):
+    doors = grammar("intents: {It: {data: [{sentences: [please lock the door, please unlock the window]}]}}")
+    spotter = Spotter(model=chord_model(), grammar=doors, not_understood=True)
+    assert heard(spotter, "please unlock the door", 3, "please lock the window") == ["not_understood"] * 2
+    assert heard(spotter, "please lock the door", 3, "please unlock the window") == ["It"] * 2
+
+
 def test_a_grammar_may_have_its_own_negation_and_its_first_meaning_stands(spotter):
     assert heard(spotter, "don't stop", 1, "stop") == ["Keep", "Stop"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.grammar.acoustics import Hearing, Speller, cost
-from earmark.grammar.automaton import Automaton
+from earmark.grammar.automaton import Arcs, Automaton
 from earmark.grammar.graph import Beam
 from earmark.grammar.labels import VETO, Label
 from earmark.runtime._native import lib
@@ -16,7 +16,7 @@ from earmark.words import pronounce
 MAX_TOKENS = 384
 SHORT_WORD = 4  # phones
 ANSWER_MS = 800  # from the end of a sentence, the scorer's delay included
-# Where a grammar has one of a pair, the other is a decoy: "unlock the door" is not "lock the door".
+# Where a sentence has one of a pair, the other is a decoy: "unlock the door" is not "lock the door".
 OPPOSITES = (
     ("on", "off"), ("up", "down"), ("in", "out"), ("start", "stop"), ("lock", "unlock"), ("mute", "unmute"),
     ("arm", "disarm"), ("enable", "disable"), ("activate", "deactivate"), ("connect", "disconnect"),
@@ -66,6 +66,16 @@ def _filler(model: Model, tuning: Tuning) -> bytes:
     return graph.pack(between, Beam(cost(2 * tuning.filler_phone + 2), max_tokens=24, max_marks=1))
 
 
+def _exits(arcs: Arcs, numbers: dict[Label, int], veto: int) -> dict[str, list[tuple[int, int, int]]]:
+    """For each word that may come next, the targets, costs and labels of its arcs. Its opposite is a decoy."""
+    targets = {label.word: target for label, target in arcs if label.word}
+    exits = {word: [(target, 0, numbers[Label(word)])] for word, target in targets.items()}
+    for word, target in targets.items():
+        if word in OPPOSITE and targets.get(OPPOSITE[word]) != target:
+            exits.setdefault(OPPOSITE[word], []).append((target, veto, lib.EM_VETO))
+    return exits
+
+
 def _sentences(automaton: Automaton, numbers: dict[Label, int], model: Model, tuning: Tuning) -> bytes:
     """The graph, then its tail. A state is a junction of the same number, and the end is the tail."""
     speller = Speller(model, tuning.hearing)
@@ -73,13 +83,10 @@ def _sentences(automaton: Automaton, numbers: dict[Label, int], model: Model, tu
     tail, *_, start = [speller.silence(), *(graph.junction() for _ in automaton[1:])]
     pause_cost = max(cost(tuning.pause_per_second * model.step_seconds), 1)
     for state, arcs in enumerate(automaton):
-        exits = {label.word: (target, 0, numbers[label]) for label, target in arcs if label.word}
-        for word, (target, _, _) in list(exits.items()):
-            if word in OPPOSITE:
-                exits.setdefault(OPPOSITE[word], (target, cost(tuning.veto), lib.EM_VETO))
+        exits = _exits(arcs, numbers, cost(tuning.veto))
         for word, node, variant_cost in speller.words(state, exits):
-            target, exit_cost, number = exits[word]
-            graph.arc(node, target, exit_cost + variant_cost, number)
+            for target, exit_cost, number in exits[word]:
+                graph.arc(node, target, exit_cost + variant_cost, number)
         if exits and state != start:
             pause = speller.silence(pause_cost)
             graph.arc(state, pause, pause_cost)
