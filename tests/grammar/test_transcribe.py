@@ -135,6 +135,12 @@ def test_new_sentences_are_heard_and_context_picks_the_spelling(saved):
     assert transcriber.process(play(5)) + transcriber.flush() == []
 
 
+def test_a_long_silence_does_not_cut_the_next_sentence_at_its_first_pause(saved):
+    transcriber = Transcriber(read_sentences(saved(EXAMPLES)), chord_model())
+    passages = transcriber.process(play(40, "I want to", 0.4, "play the radio", 2))
+    assert [p.text for p in passages] == ["i want to play the radio"]
+
+
 def test_another_toolkits_model(saved):
     transcriber = Transcriber(read_arpa(saved(FOREIGN)), chord_model())
     assert [p.text for p in transcriber.process(play(1, "hello new york", 2))] == ["hello new york"]

@@ -154,7 +154,7 @@ class Transcriber:
     def _restart(self) -> None:
         lib.em_decoder_init(self._graph, self._decoder)
         lib.em_decoder_enter(self._decoder, 0, 0)
-        self._first_row, self._quiet_s = self._rows, 0.0
+        self._first_row, self._quiet_s, self._passage_s = self._rows, 0.0, 0.0
 
     def _step(self) -> None:
         emission = ffi.addressof(lib, "em_emission_at")
@@ -169,8 +169,10 @@ class Transcriber:
         step_s = self._model.step_seconds
         silent = self._graph.nodes[self._decoder.tokens[0].node].column == lib.EM_SILENCE
         self._quiet_s = self._quiet_s + step_s if silent else 0.0
-        if self._quiet_s < CLOSING_PAUSE_S and not (silent and self._decoder.step * step_s > LONG_PASSAGE_S):
+        self._passage_s += step_s
+        if self._quiet_s < CLOSING_PAUSE_S and not (silent and self._passage_s > LONG_PASSAGE_S):
             return []
+        self._passage_s = 0.0
         passages = self._best_passage()
         if passages or not self._decoder.count:
             self._restart()
