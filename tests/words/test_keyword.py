@@ -1,10 +1,12 @@
 """A keyword's settings, and lists of keywords as people save them."""
 
+import itertools
+
 import pytest
 from earmark.runtime._native import lib
 
 from earmark.errors import EarmarkError
-from earmark.words import MAX_KEYWORDS, Keyword, parse_keyword, pronounce, read_keywords
+from earmark.words import MAX_KEYWORDS, Keyword, distinct, parse_keyword, pronounce, read_keywords
 
 CLEAN = "computer\nsmart mirror; fa-per-hour: 0.5\ncafé\n"
 
@@ -96,6 +98,15 @@ def test_a_list_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
 def test_a_bad_list_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(EarmarkError, match=cause):
         listed(tmp_path, content)
+
+
+def test_endless_keywords_are_refused():
+    with pytest.raises(EarmarkError, match="the limit is 10,000"):
+        distinct(Keyword(str(number), "AH") for number in itertools.count())
+
+
+def test_a_sharp_makes_another_keyword(tmp_path):
+    assert [keyword.text for keyword in listed(tmp_path, "play C\nplay C#\n")] == ["play C", "play C#"]
 
 
 def test_a_number_sign_before_digits_starts_no_comment(tmp_path):

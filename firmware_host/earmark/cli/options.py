@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from itertools import chain
 
 from earmark import Spotter
 from earmark.cli.messages import tell
@@ -70,10 +71,9 @@ def add_spotting_options(parser: argparse.ArgumentParser) -> None:
 
 def keywords_from(args: argparse.Namespace) -> list[Keyword]:
     """Those of every -k and --keywords. There may be none only if there is a grammar."""
-    keywords = [
-        *map(parse_keyword, args.keyword),
-        *(k for path in args.keywords for k in read_keywords(path)),
-    ]
+    keywords = distinct(
+        chain(map(parse_keyword, args.keyword), chain.from_iterable(map(read_keywords, args.keywords)))
+    )
     if not keywords and not getattr(args, "grammar", None):
         ways = (
             "-k WORD, --keywords FILE or --grammar FILE"
@@ -81,7 +81,7 @@ def keywords_from(args: argparse.Namespace) -> list[Keyword]:
             else "-k WORD or --keywords FILE"
         )
         raise EarmarkError(f"nothing to listen for: give {ways}")
-    return distinct(keywords)
+    return keywords
 
 
 def spotter_from(args: argparse.Namespace) -> Spotter:

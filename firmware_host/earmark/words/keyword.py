@@ -22,6 +22,7 @@ MAX_TEXT_CHARACTERS = 200
 MAX_PHONES = 64  # EM_MAX_LENGTH in the runtime
 MAX_SETTINGS = 32
 MAX_FILE_CHARACTERS = 2_000_000
+TOO_MANY = f"too many keywords: the limit is {MAX_KEYWORDS:,}"
 # "alexa, computer" may be one keyword or two. "Hey, Jarvis" and "1,000" leave no doubt.
 INNOCENT_COMMA = re.compile(r"^\W*(?:hey|hi|hello|ok|okay),|(?<=[0-9]),(?=[0-9]{3})", re.IGNORECASE)
 
@@ -129,11 +130,18 @@ def _number(text: str) -> float:
         raise EarmarkError(f"fa-per-hour must be a number such as 0.5, not {text!r}") from None
 
 
+def phrase_key(text: str) -> tuple[str, ...]:
+    """The same for every way of typing one phrase."""
+    return tuple(split_words(text)) or (text,)
+
+
 def distinct(keywords: Iterable[Keyword]) -> list[Keyword]:
     """The keywords, less repeats. One phrase with two different sets of settings is an error."""
     seen: dict[tuple[str, ...], Keyword] = {}
     for keyword in keywords:
-        first = seen.setdefault(tuple(split_words(keyword.text)) or (keyword.text,), keyword)
+        first = seen.setdefault(phrase_key(keyword.text), keyword)
+        if len(seen) > MAX_KEYWORDS:
+            raise EarmarkError(TOO_MANY)
         if (first.phones, first.fa_per_hour, first.decoys) != (
             keyword.phones,
             keyword.fa_per_hour,
@@ -149,7 +157,7 @@ def read_keywords(path: str | os.PathLike[str]) -> list[Keyword]:
     if not numbered:
         raise EarmarkError(f"{path}: no keywords in it")
     if len(numbered) > MAX_KEYWORDS:
-        raise EarmarkError(f"{path}: too many keywords: the limit is {MAX_KEYWORDS:,}")
+        raise EarmarkError(f"{path}: {TOO_MANY}")
     keywords = []
     for number, line in numbered:
         try:
