@@ -53,6 +53,7 @@ def test_a_long_recording_is_explained_a_part_at_a_time(earmark, record):
     record("a.wav", 125, "computer")
     assert "at most 120 s" in earmark("explain", "-k", "computer", "a.wav").errors[0]
     assert "only 126.92 s long" in earmark("explain", "-k", "computer", "--start", 200, "a.wav").errors[0]
+    assert "only 126.92 s long" in earmark("explain", "-k", "computer", "--start", 1e308, "a.wav").errors[0]
     best = tries(earmark, "-k", "computer", "--start", 124, "--end", 126.8, "a.wav")[0]
     assert best["fired"] and best["start"] == pytest.approx(125.6, abs=0.07)
 

@@ -5,8 +5,9 @@ raw 16 kHz mono S16_LE are searched as they arrive.
 """
 
 import argparse
+from collections.abc import Callable
 
-from earmark.audio.search import spot_file
+from earmark.audio.search import Listener, Result, spot_file
 from earmark.cli.messages import print_event, tell
 from earmark.cli.options import add_spotting_options, spotter_from
 from earmark.errors import EarmarkError
@@ -17,14 +18,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="an audio file, or - for standard input")
 
 
-def run(args: argparse.Namespace) -> int:
-    spotter = spotter_from(args)
+def search_files(listener: Listener[Result], paths: list[str], show: Callable[[Result, str], None]) -> int:
+    """Shows each result with its file, and gives the exit status. A bad file does not stop the others."""
     status = 0
-    for path in args.files:
+    for path in paths:
         try:
-            for event in spot_file(spotter, path):
-                print_event(event, args.json, path)
+            for result in spot_file(listener, path):
+                show(result, path)
         except EarmarkError as error:
             tell(str(error))
             status = 1
     return status
+
+
+def run(args: argparse.Namespace) -> int:
+    return search_files(
+        spotter_from(args), args.files, lambda event, path: print_event(event, args.json, path)
+    )

@@ -6,11 +6,12 @@ It knows only the words of its examples, and rejects nothing. With no audio file
 import argparse
 import json
 import os
+from functools import partial
 
 from earmark.atomic import write_atomically
-from earmark.audio.search import spot_file
-from earmark.cli.messages import printable, tell
+from earmark.cli.messages import printable
 from earmark.cli.options import add_model_option
+from earmark.cli.spot import search_files
 from earmark.errors import EarmarkError
 from earmark.grammar.arpa import arpa_text, read_arpa
 from earmark.grammar.ngram import read_sentences
@@ -37,11 +38,12 @@ def _check_replaceable(path: str, inputs: list[str]) -> None:
         raise EarmarkError(f"{path}: it is an input, or not an ARPA file, so it will not be replaced")
 
 
-def _line(passage: Passage, path: str, as_json: bool) -> str:
+def _show(as_json: bool, passage: Passage, path: str) -> None:
     if as_json:
         times = {"start": round(passage.start, 3), "end": round(passage.end, 3)}
-        return json.dumps({"file": path, "text": passage.text, **times})
-    return f"{printable(path)}  {passage.start:.2f}-{passage.end:.2f} s  {passage.text}"
+        print(json.dumps({"file": path, "text": passage.text, **times}), flush=True)
+    else:
+        print(f"{printable(path)}  {passage.start:.2f}-{passage.end:.2f} s  {passage.text}", flush=True)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -53,12 +55,4 @@ def run(args: argparse.Namespace) -> int:
         write_atomically(args.write_arpa, arpa_text(language).encode())
     if not args.files:
         return 0
-    transcriber, status = Transcriber(language, args.model), 0
-    for path in args.files:
-        try:
-            for passage in spot_file(transcriber, path):
-                print(_line(passage, path, args.json), flush=True)
-        except EarmarkError as error:
-            tell(str(error))
-            status = 1
-    return status
+    return search_files(Transcriber(language, args.model), args.files, partial(_show, args.json))

@@ -67,7 +67,7 @@ def _filler(model: Model, tuning: Tuning) -> bytes:
 
 
 def _exits(arcs: Arcs, numbers: dict[Label, int], veto: int) -> dict[str, list[tuple[int, int, int]]]:
-    """For each word that may come next, the targets, costs and labels of its arcs. Its opposite is a decoy."""
+    """For each next word, the target, cost and label of each of its arcs. Its opposite is a decoy."""
     targets = {label.word: target for label, target in arcs if label.word}
     exits = {word: [(target, 0, numbers[Label(word)])] for word, target in targets.items()}
     for word, target in targets.items():

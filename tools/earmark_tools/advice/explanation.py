@@ -1,6 +1,7 @@
 """Why a keyword did or did not fire: the phones that were heard, and how near its score came."""
 
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -67,7 +68,8 @@ def read_excerpt(path: str | os.PathLike[str], start: float = 0.0, end: float | 
     """The audio between two times, which may be at most MAX_SECONDS apart."""
     if end is not None and end <= start:
         raise EarmarkError("the end must come after the start")
-    first, last = round(start * RATE), round(min(end or np.inf, start + MAX_SECONDS + 1) * RATE)
+    stop = min(end or np.inf, start + MAX_SECONDS + 1)
+    first, last = (round(min(seconds * RATE, sys.maxsize)) for seconds in (start, stop))
     blocks, at, cut = [np.zeros(0, np.int16)], 0, None
     try:
         for block in read_blocks(path):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 
 import numpy as np
 
@@ -57,15 +58,17 @@ class Phrases:
     def near(self, text: str, pronunciations: Sequence[Pronunciation]) -> list[str]:
         """The few nearest, less the keyword itself and any that only add a word to a nearer one."""
         distances = np.min([self.distances(phones) for phones in pronunciations], axis=0)
-        ranked = np.argsort(distances, kind="stable")[: np.sum(distances <= NEAR_COST_A_PHONE)]
+        close = np.flatnonzero(distances <= NEAR_COST_A_PHONE)
+        ranked = close[np.argsort(distances[close], kind="stable")]
         near = {self.texts[i]: distances[i] for i in ranked}
         own = split_words(text)
-        return [
+        shown = (
             phrase
             for phrase, distance in near.items()
             if split_words(phrase) != own
             and not any(word != phrase and near.get(word, np.inf) <= distance for word in phrase.split())
-        ][:SHOWN]
+        )
+        return list(islice(shown, SHOWN))
 
 
 def common_speech(strictness: Strictness) -> Phrases:

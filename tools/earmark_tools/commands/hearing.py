@@ -13,8 +13,8 @@ from earmark.runtime.model import Model
 
 def commands_in(
     rows: np.ndarray, grammar: Grammar, model: Model, tuning: Tuning
-) -> Iterator[tuple[float, str, float]]:
-    """The end in seconds, the text and the score of each command."""
+) -> Iterator[tuple[float, str]]:
+    """The end in seconds, and the text, of each command."""
     table, stage = memory.table(grammar.table(model.sections, tuning)), ffi.new("em_commands *")
     layout = ffi.new("em_rows *", (model.step_frames, model.delay, len(model.phones), model.columns))
     loaded = lib.em_commands_load(stage, table, layout)
@@ -29,4 +29,4 @@ def commands_in(
             and heard.label_count
         ):
             text = grammar.interpret(heard.labels[0 : heard.label_count]).text
-            yield (row + 1 - heard.end_ago) * model.step_seconds, text, heard.score / lib.EARMARK_SCORE_ONE
+            yield (row + 1 - heard.end_ago) * model.step_seconds, text

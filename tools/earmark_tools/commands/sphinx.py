@@ -6,6 +6,7 @@ told where each clip lies, from the index beside each stream. hassil gives each 
 
 import argparse
 import json
+import sys
 from collections.abc import Iterator
 from hashlib import sha256
 from itertools import permutations
@@ -26,6 +27,7 @@ from hassil.expression import (
 
 from earmark.audio.convert import RATE
 from earmark.audio.files import read_blocks
+from earmark.cli.main import guarded
 
 LONGEST_S = 40
 PIECE_S = 5  # of a longer clip
@@ -69,7 +71,7 @@ def utterances(stream: Path) -> Iterator[slice]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m earmark_tools.commands.sphinx", description=__doc__)
     parser.add_argument("--grammar", required=True)
     parser.add_argument("--json", action="store_true", help="as it always does")
     parser.add_argument("files", nargs="+")
@@ -101,4 +103,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(guarded(main))

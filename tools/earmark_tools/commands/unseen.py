@@ -5,10 +5,12 @@ ones. The examples are the stretches of another corpus's transcripts that keep t
 """
 
 import argparse
+import sys
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
+from earmark.cli.main import guarded
 from earmark.words import split_words
 from earmark_tools.corpus.layouts import find_corpora
 
@@ -18,23 +20,24 @@ MOST_WORDS = 45_000  # in the examples, which keeps them under the limit on n-gr
 
 
 def _transcripts(folder: Path) -> dict[Path, list[str]]:
-    return {r.audio: split_words(r.text) for corpus in find_corpora(folder) for r in corpus.recordings}
+    recordings = (recording for corpus in find_corpora(folder) for recording in corpus.recordings)
+    return {recording.audio: words for recording in recordings if (words := split_words(recording.text))}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m earmark_tools.commands.unseen", description=__doc__)
     parser.add_argument("examples", type=Path, help="the corpus whose transcripts give the examples")
     parser.add_argument("test", type=Path, help="the corpus whose recordings give the test")
     parser.add_argument("output", type=Path, help="a new folder, for sentences.txt and a corpus")
     args = parser.parse_args()
-    sources = list(_transcripts(args.examples).values())
+    sources, tests = list(_transcripts(args.examples).values()), _transcripts(args.test)
     counts = Counter(word for words in sources for word in words)
     seen = "|".join(f" {' '.join(words)} " for words in sources)
     chapter = args.output / "corpus" / "1" / "1"
     chapter.mkdir(parents=True)
     vocabulary: set[str] = set()
     lines: list[str] = []
-    for audio, words in sorted(_transcripts(args.test).items(), key=lambda r: -min(counts[w] for w in r[1])):
+    for audio, words in sorted(tests.items(), key=lambda r: -min(counts[w] for w in r[1])):
         if len(vocabulary | set(words)) > VOCABULARY:
             break
         if f" {' '.join(words)} " not in seen:
@@ -54,4 +57,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(guarded(main))
