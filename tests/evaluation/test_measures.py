@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from earmark_tools.evaluation.matching import Detection, Span, Truth, find_keywords, mark
 from earmark_tools.evaluation.measures import (
     Estimate,
+    Grouping,
     Scores,
     at_least_wilson,
     bootstrap,
@@ -41,8 +42,8 @@ def test_the_detection_rate_is_the_best_of_any_threshold_within_the_rate(true, f
 
 
 def test_the_interval_is_as_wide_as_theory_says():
-    clips = [scores([1 if i < 300 else -np.inf], [], 0.01) for i in range(400)]
-    (found,) = bootstrap(clips, [figure_of_merit])
+    clips = scores([1] * 300 + [-np.inf] * 100, [], 4)
+    (found,) = bootstrap(clips, Grouping(np.arange(400), np.arange(0), np.full(400, 0.01)), [figure_of_merit])
     assert found.value == 75
     assert found.high - found.low == pytest.approx(2 * 196 * math.sqrt(0.75 * 0.25 / 400), rel=0.15)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from earmark.audio.convert import RATE
 from earmark.audio.files import CutShort, read_blocks
@@ -92,13 +93,17 @@ class Groups:
         stretches = self._stretches[recording]
         return stretches[min(max(int(time // STRETCH_SECONDS), 0), len(stretches) - 1)]
 
-    def spread(self, amounts: Sequence[float]) -> np.ndarray:
+    def spread(self, amounts: ArrayLike) -> np.ndarray:
         """Each group's part of an amount, such as hours, that is known for each recording."""
         return np.bincount(self._group, np.array(amounts)[self._recording] / self._parts)
 
+    def each(self, places: Iterable[tuple[int, float]]) -> np.ndarray:
+        """The group of each (recording, time)."""
+        return np.array([self.of(*place) for place in places], int)
+
     def tally(self, places: Iterable[tuple[int, float]]) -> np.ndarray:
         """How many of these (recording, time) lie in each group."""
-        return np.bincount(np.array([self.of(*place) for place in places], int), minlength=self.count)
+        return np.bincount(self.each(places), minlength=self.count)
 
 
 def real_time_factor(heard: Sequence[Heard]) -> Estimate:

@@ -1,6 +1,5 @@
 """Keywords measured on labelled recordings: the ROC, the worst errors, and a setting for each."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +12,7 @@ from earmark_tools.evaluation import measures
 from earmark_tools.evaluation.hearing import Groups, Heard, hear, real_time_factor
 from earmark_tools.evaluation.labelled import Labelled
 from earmark_tools.evaluation.matching import Detection, Span, Truth, find_keywords, mark
-from earmark_tools.evaluation.measures import Estimate, Scores
+from earmark_tools.evaluation.measures import Estimate, Grouping, Scores
 from earmark_tools.evaluation.suggestion import Suggestion, suggest
 
 MAX_KEYWORDS = 1000
@@ -64,7 +63,7 @@ class _Tally:
 
     found: list[tuple[int, Span, Detection | None]]
     false_alarms: list[tuple[int, Detection]]
-    hours: list[float]  # of each recording, in which a false alarm was possible
+    hours: np.ndarray  # of each recording, in which a false alarm was possible
 
 
 def evaluate_keywords(
@@ -85,21 +84,19 @@ def evaluate_keywords(
     truths = [find_keywords(wanted, one.recording.words) for one in heard]
     as_set, loose = (_tally(list(wanted), heard, truths, search) for search in (0, 1))
     for text, tally in loose.items():
-        if not any(tally.hours):
+        if not tally.hours.any():
             raise EarmarkError(f"every recording is of {text!r}: add background, to count false alarms in")
 
     groups = Groups(heard)
-    grouped = {text: _grouped(tally, groups) for text, tally in loose.items()}
-    scores = {text: measures.pool(parts) for text, parts in grouped.items()}
-    together = [measures.pool(parts) for parts in zip(*grouped.values(), strict=True)]
+    scores = {text: _scores([tally]) for text, tally in loose.items()}
     strictness = model.strictness(anywhere)
     return KeywordReport(
         recordings=len(heard),
         hours=sum(one.seconds for one in heard) / 3600,
         wanted_fa_per_hour=fa_per_hour,
         rtf=real_time_factor(heard),
-        overall=_figures(together, list(as_set.values()), groups, fa_per_hour),
-        keywords={text: _figures(grouped[text], [as_set[text]], groups, wanted[text]) for text in wanted},
+        overall=_figures(list(loose.values()), list(as_set.values()), groups, fa_per_hour),
+        keywords={text: _figures([loose[text]], [as_set[text]], groups, wanted[text]) for text in wanted},
         suggestions={k.text: suggest(strictness, k, scores[k.text], wanted[k.text]) for k in keywords},
         misses=_misses(heard, as_set, loose),
         false_alarms=_false_alarms(heard, as_set),
@@ -110,7 +107,8 @@ def evaluate_keywords(
 
 
 def _tally(texts: list[str], heard: list[Heard], truths: list[Truth], search: int) -> dict[str, _Tally]:
-    tallies = {text: _Tally([], [], [one.seconds / 3600 for one in heard]) for text in texts}
+    hours = np.array([one.seconds / 3600 for one in heard])
+    tallies = {text: _Tally([], [], hours.copy()) for text in texts}
     for index, (one, truth) in enumerate(zip(heard, truths, strict=True)):
         marks = mark((Detection(e.keyword, e.start, e.end, e.score) for e in one.events[search]), truth)
         for span, detection in marks.found:
@@ -123,33 +121,41 @@ def _tally(texts: list[str], heard: list[Heard], truths: list[Truth], search: in
     return tallies
 
 
-def _grouped(tally: _Tally, groups: Groups) -> list[Scores]:
-    true, false = defaultdict(list), defaultdict(list)
-    for index, span, detection in tally.found:
-        true[groups.of(index, span.start)].append(detection.score if detection else -np.inf)
-    for index, alarm in tally.false_alarms:
-        false[groups.of(index, alarm.start)].append(alarm.score)
-    return [
-        Scores(np.array(true[g]), np.array(false[g]), h) for g, h in enumerate(groups.spread(tally.hours))
-    ]
+def _scores(tallies: list[_Tally]) -> Scores:
+    return Scores(
+        np.array([heard.score if heard else -np.inf for tally in tallies for _, _, heard in tally.found]),
+        np.array([alarm.score for tally in tallies for _, alarm in tally.false_alarms]),
+        sum(float(tally.hours.sum()) for tally in tallies),
+    )
 
 
-def _figures(loose: list[Scores], as_set: list[_Tally], groups: Groups, rate: float) -> Figures:
+def _grouping(tallies: list[_Tally], groups: Groups) -> Grouping:
+    return Grouping(
+        groups.each((index, span.start) for tally in tallies for index, span, _ in tally.found),
+        groups.each((index, alarm.start) for tally in tallies for index, alarm in tally.false_alarms),
+        groups.spread(sum(tally.hours for tally in tallies)),
+    )
+
+
+def _figures(loose: list[_Tally], as_set: list[_Tally], groups: Groups, rate: float) -> Figures:
     found = [entry for tally in as_set for entry in tally.found]
     alarms = groups.tally((index, alarm.start) for tally in as_set for index, alarm in tally.false_alarms)
-    hours = [group.keyword_hours for group in loose]
+    scores, grouping = _scores(loose), _grouping(loose, groups)
     fom = missed_at_rate = missed = None
     if found:
         both = [measures.figure_of_merit, lambda s: 100 * (1 - float(measures.detection_rate(s, rate)))]
         fom, missed_at_rate = (
-            measures.at_least_wilson(estimate, len(found)) for estimate in measures.bootstrap(loose, both)
+            measures.at_least_wilson(estimate, len(found))
+            for estimate in measures.bootstrap(scores, grouping, both)
         )
         missed = measures.percentage(
             groups.tally((index, span.start) for index, span, detection in found if not detection),
             groups.tally((index, span.start) for index, span, _ in found),
         )
-    rate_found = measures.events_per_hour(alarms, hours)
-    return Figures(len(found), float(sum(hours)), fom, missed_at_rate, missed, int(alarms.sum()), rate_found)
+    rate_found = measures.events_per_hour(alarms, grouping.keyword_hours)
+    return Figures(
+        len(found), scores.keyword_hours, fom, missed_at_rate, missed, int(alarms.sum()), rate_found
+    )
 
 
 def _misses(heard: list[Heard], as_set: dict[str, _Tally], loose: dict[str, _Tally]) -> list[Mistake]:

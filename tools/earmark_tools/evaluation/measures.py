@@ -21,6 +21,15 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """The groups, such as speakers, that some Scores came from."""
+
+    true: np.ndarray  # the group of each score
+    false: np.ndarray
+    keyword_hours: np.ndarray  # of each group
+
+
+@dataclass(frozen=True)
 class Estimate:
     """A figure and its 95% confidence interval."""
 
@@ -68,18 +77,16 @@ def interval(value: float, drawn: ArrayLike) -> Estimate:
     return Estimate(value, min(low, value), max(high, value))
 
 
-def bootstrap(groups: Sequence[Scores], measures: Sequence[Callable[[Scores], float]]) -> list[Estimate]:
-    """Each measure of the pooled groups, such as speakers, which are drawn again whole."""
-    whole = pool(groups)
-    true, false = (
-        np.repeat(np.arange(len(groups)), [len(getattr(group, side)) for group in groups])
-        for side in ("true", "false")
-    )
-    hours = np.array([group.keyword_hours for group in groups])
-    drawn = []
-    for chosen in resamples(len(groups)):
-        times = np.bincount(chosen, minlength=len(groups))
-        again = Scores(whole.true.repeat(times[true]), whole.false.repeat(times[false]), times @ hours)
+def bootstrap(
+    whole: Scores, groups: Grouping, measures: Sequence[Callable[[Scores], float]]
+) -> list[Estimate]:
+    """Each measure of the scores, whose groups are drawn again whole."""
+    hours, drawn = groups.keyword_hours, []
+    for chosen in resamples(len(hours)):
+        times = np.bincount(chosen, minlength=len(hours))
+        again = Scores(
+            whole.true.repeat(times[groups.true]), whole.false.repeat(times[groups.false]), times @ hours
+        )
         if len(again.true):
             drawn.append([measure(again) for measure in measures])
     return [interval(measure(whole), np.array(drawn)[:, i]) for i, measure in enumerate(measures)]
