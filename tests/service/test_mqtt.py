@@ -1,7 +1,9 @@
 import json
 import re
 import signal
+import socket
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from service_rig import EARMARK, OFF, ON, PATIENCE, Broker, program, spoken, wait_until
@@ -46,7 +48,10 @@ def test_discovery_describes_entities_that_work(start, broker, config_file):
     for topic, entity in entities.items():
         assert re.fullmatch(r"homeassistant/(event|switch|sensor)/earmark_hall/[a-z_]+/config", topic)
         assert entity["device"]["identifiers"] == ["earmark_hall"]
-        assert watcher.latest(entity["availability_topic"]) == "online"
+        if "/event/" in topic:  # or each reconnection would replay the last event to automations
+            assert "availability_topic" not in entity
+        else:
+            assert watcher.latest(entity["availability_topic"]) == "online"
         for field in re.findall(r"value_json\.(\w+)", entity.get("value_template", "")):
             assert field in json.loads(watcher.latest(entity["state_topic"]))
     assert json.loads(watcher.latest("/heard/config"))["event_types"] == [ON, HOSTILE]
@@ -92,6 +97,18 @@ def test_an_event_that_cannot_be_sent_is_dropped_and_never_arrives_late(start, b
     wait_until(lambda: watcher.status.get("dropped_events") == 1)
     wait_until(lambda: running.play(spoken(OFF)) or watcher.heard)
     assert set(watcher.heard) == {OFF}
+
+
+def test_a_connection_that_paho_gives_up_on_is_reset_too(start, monkeypatch):
+    """Closed in the usual way, it would deliver what was written whenever the network came back."""
+    monkeypatch.setattr("earmark.service.mqtt.KEEPALIVE_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        mute.settimeout(PATIENCE)
+        start(config(SimpleNamespace(port=mute.getsockname()[1])))
+        with mute.accept()[0] as link, pytest.raises(ConnectionResetError):
+            link.sendall(b"\x20\x02\0\0")  # CONNACK
+            while link.recv(4096):
+                pass
 
 
 def test_an_event_waits_for_a_broker_that_is_only_just_starting(start, broker, tmp_path):

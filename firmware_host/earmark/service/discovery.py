@@ -2,6 +2,9 @@
 
 Their number never changes, so a reload leaves none behind. Users' text goes only into names and
 event types, never into a topic or a template.
+
+The event has no availability: Home Assistant restores an entity's last event when it comes back, and
+automations would take that for a new one.
 """
 
 import socket
@@ -18,7 +21,11 @@ def discovery_messages(settings: Mqtt, unit: str, event_types: Sequence[str]) ->
     base, node = f"{settings.topic}/{unit}", f"earmark_{unit}"
 
     def status(expression: str) -> dict[str, Any]:
-        return {"state_topic": f"{base}/status", "value_template": "{{ " + expression + " }}"}
+        return {
+            "state_topic": f"{base}/status",
+            "value_template": "{{ " + expression + " }}",
+            "availability_topic": f"{base}/availability",
+        }
 
     def count(name: str) -> dict[str, Any]:
         return status(f"value_json.{name}") | {
@@ -36,7 +43,6 @@ def discovery_messages(settings: Mqtt, unit: str, event_types: Sequence[str]) ->
         ("sensor", "dropped_events"): count("dropped_events"),
     }
     shared = {
-        "availability_topic": f"{base}/availability",
         "origin": {"name": "Earmark", "sw_version": version("earmark")},
         "device": {
             "identifiers": [node],

@@ -14,7 +14,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -30,7 +29,6 @@ POLL_SECONDS = 0.05
 STATUS_SECONDS = 0.5
 RETRY_SECONDS = (0.5, 15.0)
 MAX_ORDER_BYTES = 65_536
-RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +108,8 @@ class Link:
                 if (cause := getattr(error, "strerror", None) or str(error)) != complaint:
                     complaint = cause
                     log.warning("MQTT: %s: %s; trying again", address, complaint)
-                _reset(client)
+                if link := client.socket():
+                    link.close()
                 self.connected = False
                 delay = RETRY_SECONDS[0] if self._events else min(2 * delay, RETRY_SECONDS[1])
                 if self._has_work():
@@ -128,6 +127,7 @@ class Link:
         if settings.tls:
             client.tls_set_context(tls_context(settings))
         client.connect(settings.host, settings.port, KEEPALIVE_SECONDS)
+        _reset_on_close(client, True)
         try:
             self._wait(client, client.is_connected)
         except ConnectionError:
@@ -158,6 +158,7 @@ class Link:
                     self._drop()  # it may have arrived, and twice would be worse than never
                     raise
         self._send(client, "availability", "offline")
+        _reset_on_close(client, False)
         client.disconnect()
 
     def _send(self, client: paho.Client, leaf: str, payload: str, retain: bool = True) -> None:
@@ -201,8 +202,7 @@ def _turn(client: paho.Client) -> None:
         raise ConnectionError("the connection was lost")
 
 
-def _reset(client: paho.Client) -> None:
-    """Closes the connection and discards whatever the kernel has not delivered."""
+def _reset_on_close(client: paho.Client, reset: bool) -> None:
+    """A reset discards what the kernel has not delivered, whoever closes the socket: we, paho or a kill."""
     if isinstance(link := client.socket(), socket.socket):
-        with suppress(OSError), link:
-            link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", reset, 0))
