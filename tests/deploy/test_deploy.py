@@ -76,3 +76,7 @@ def test_the_sample_config_is_valid_as_it_is_and_with_its_examples_switched_on(d
     (tmp_path / "mqtt-password").write_text("secret\n")
     (tmp_path / "all.yaml").write_text(re.sub(r"^( *)# (?![A-Z])", r"\1", text, flags=re.MULTILINE))
     assert main(["listen", "--config", str(tmp_path / "all.yaml"), "--check"]) == 0
+
+
+def test_stopping_the_service_does_not_signal_its_actions(deploy):
+    assert "\nKillMode=mixed\n" in (deploy / UNITS[0]).read_text()
