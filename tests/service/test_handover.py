@@ -11,8 +11,9 @@ from service_rig import ON, PATIENCE, RATE, WAKE, spoken, wait_until
 from chords import quiet
 from earmark import Event, Spotter
 from earmark.audio.health import Health
+from earmark.service import recordings
 from earmark.service.config import Recordings
-from earmark.service.recordings import save
+from earmark.service.recordings import Archive
 
 QUESTION = "what will the weather be like tomorrow morning"
 # The reader starts only when the test lets it, long after the pipe is full.
@@ -111,10 +112,21 @@ def test_the_cap_removes_the_oldest_recordings_and_never_a_users_file(tmp_path):
     folder, start = tmp_path / "heard", datetime(2030, 1, 1, tzinfo=UTC)
     (folder / "keyword/on").mkdir(parents=True)
     (folder / "keyword/on/mine.wav").write_bytes(bytes(2_000_000))
+    archive = Archive(Recordings(folder, max_mb=1))
     for number in range(20):
         event = Event(("keyword", "near_miss")[number % 2], number, 1, 1, 0.0, "../../on")
-        save(Recordings(folder, max_mb=1), event, quiet(4), start + timedelta(minutes=number))
+        archive.save(event, quiet(4), start + timedelta(minutes=number))
     ours = list(tmp_path.rglob("earmark-*.wav"))
     assert sorted(int(path.stem[-2:]) for path in ours) == list(range(13, 20))
     assert {path.parent.parent.parent for path in ours} == {folder}
     assert (folder / "keyword/on/mine.wav").exists()
+
+
+def test_small_recordings_stay_under_the_cap_without_a_look_at_every_file_each_time(tmp_path, monkeypatch):
+    looks, make_room = [], recordings._make_room
+    monkeypatch.setattr(recordings, "_make_room", lambda *given: looks.append(make_room(*given)))
+    archive, now = Archive(Recordings(tmp_path, max_mb=0.1)), datetime.now(UTC)
+    for number in range(300):
+        archive.save(Event("keyword", number, 1, 1, 0.0, "on"), quiet(0.011), now)
+    assert 97_000 < sum(path.stat().st_size for path in tmp_path.rglob("*.wav")) <= 100_000
+    assert len(looks) <= 60

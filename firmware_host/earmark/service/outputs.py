@@ -44,6 +44,7 @@ class Outputs:
         """Call `cut` first."""
         self._config = config
         self._hand_overs = {rule.keyword.text: rule.hand_over for rule in config.rules if rule.hand_over}
+        self._archive = recordings.Archive(config.recordings) if config.recordings else None
         self._history = History() if self._hand_overs or config.recordings else None
 
     def hear(self, samples: np.ndarray, position: int, speech_end: int) -> None:
@@ -59,7 +60,7 @@ class Outputs:
             self._save(self._unsaved.pop(0))
 
     def send(self, event: Event) -> None:
-        if self._config.recordings and event.kind in recordings.SAVED_KINDS:
+        if self._archive and event.kind in recordings.SAVED_KINDS:
             self._unsaved.append(event)
         if event.kind == "near_miss":
             return
@@ -94,6 +95,6 @@ class Outputs:
             self._speech = None
 
     def _save(self, event: Event) -> None:
-        assert self._history and self._config.recordings
+        assert self._history and self._archive
         samples = self._history.since(event.start_sample - recordings.BEFORE_SAMPLES)
-        self._saving.put(partial(recordings.save, self._config.recordings, event, samples, datetime.now(UTC)))
+        self._saving.put(partial(self._archive.save, event, samples, datetime.now(UTC)))

@@ -20,21 +20,34 @@ AFTER_SAMPLES = RATE
 SAVED_KINDS = ("keyword", "near_miss", "command", "not_understood")
 OURS = re.compile(r"earmark-\d{8}T\d{6}Z-\d+\.wav")
 MAX_NAME_CHARACTERS = 60
+ROOM_SHARE = 0.02
 
 
-def save(settings: Recordings, event: Event, samples: np.ndarray, when: datetime) -> None:
-    wave = io.BytesIO()
-    soundfile.write(wave, samples, RATE, format="WAV")
-    name = re.sub(r"[^\w'-]+", "_", event.keyword or event.intent or "speech")[:MAX_NAME_CHARACTERS]
-    folder = settings.folder / event.kind / name
-    try:
-        for level in (settings.folder, folder.parent, folder):
-            level.mkdir(0o750, parents=True, exist_ok=True)
-        _make_room(settings.folder, settings.max_mb * 1e6 - len(wave.getvalue()))
-    except OSError as error:
-        raise EarmarkError(f"a recording cannot be saved: {error.filename}: {error.strerror}") from error
-    stamp = f"{when.astimezone(UTC):%Y%m%dT%H%M%SZ}-{event.start_sample:012}"
-    write_atomically(folder / f"earmark-{stamp}.wav", wave.getvalue())
+class Archive:
+    """Makes room for a share of the cap at a time, so that each save need not look at every file."""
+
+    def __init__(self, settings: Recordings) -> None:
+        self._folder, self._cap_bytes = settings.folder, settings.max_mb * 1e6
+        self._room_bytes = 0.0
+
+    def save(self, event: Event, samples: np.ndarray, when: datetime) -> None:
+        wave = io.BytesIO()
+        soundfile.write(wave, samples, RATE, format="WAV")
+        content = wave.getvalue()
+        name = re.sub(r"[^\w'-]+", "_", event.keyword or event.intent or "speech")[:MAX_NAME_CHARACTERS]
+        folder = self._folder / event.kind / name
+        try:
+            for level in (self._folder, folder.parent, folder):
+                level.mkdir(0o750, parents=True, exist_ok=True)
+            if self._room_bytes < len(content):
+                room = max(len(content), ROOM_SHARE * self._cap_bytes)
+                _make_room(self._folder, self._cap_bytes - room)
+                self._room_bytes = room
+        except OSError as error:
+            raise EarmarkError(f"a recording cannot be saved: {error.filename}: {error.strerror}") from error
+        self._room_bytes -= len(content)
+        stamp = f"{when.astimezone(UTC):%Y%m%dT%H%M%SZ}-{event.start_sample:012}"
+        write_atomically(folder / f"earmark-{stamp}.wav", content)
 
 
 def _make_room(folder: Path, allowed_bytes: float) -> None:
