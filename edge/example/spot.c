@@ -17,6 +17,10 @@ static void fail(const char *reason) {
     exit(EXIT_FAILURE);
 }
 
+static bool is_compressed(const void *head) {
+    return !memcmp(head, "fLaC", 4) || !memcmp(head, "OggS", 4) || !memcmp(head, "ID3", 3);
+}
+
 /* Reads up to the samples of a WAV stream whose first 12 bytes are gone. */
 static void skip_wav_header(void) {
     /* PCM, one channel, 16,000 samples and 32,000 bytes a second, 2 bytes a frame, 16 bits */
@@ -71,7 +75,9 @@ static void hear(earmark *spotter, const int16_t *samples, size_t count) {
     }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    (void)argv;
+    if (argc > 1) fail("it takes no arguments: give it WAV or raw 16 kHz mono S16_LE on standard input");
     earmark *spotter = earmark_exported.spotter;
     earmark_status status = earmark_init(spotter, earmark_exported.bytes, &earmark_exported.config);
     if (status == EARMARK_BAD_BLOCK) fail("the block is too small: define a larger EARMARK_BLOCK_BYTES");
@@ -79,6 +85,7 @@ int main(void) {
 
     int16_t samples[CHUNK];
     size_t count = fread(samples, sizeof *samples, 6, stdin);
+    if (count == 6 && is_compressed(samples)) fail("the audio must be WAV or raw, not FLAC, Ogg or MP3");
     if (count == 6 && memcmp(samples, "RIFF", 4) == 0)
         skip_wav_header();
     else
