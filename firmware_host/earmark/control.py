@@ -36,8 +36,9 @@ def ask(order: Mapping[str, Any], path: str | os.PathLike[str] | None = None) ->
             with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as answers:
                 link.settimeout(ANSWER_SECONDS)
                 link.connect(os.fspath(place))
-                link.sendall(json.dumps(order).encode() + b"\n")
-                answer = json.loads(answers.readline(MAX_LINE_BYTES))
+                with suppress(BrokenPipeError):  # one that is too long is answered before its end
+                    link.sendall(json.dumps(order).encode() + b"\n")
+                answer = json.loads(answers.readline())
         except (FileNotFoundError, ConnectionRefusedError):
             continue
         except PermissionError as error:
@@ -58,9 +59,12 @@ class _Request(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         with suppress(OSError):
-            self.wfile.write(json.dumps(self._answer(self.rfile.readline(MAX_LINE_BYTES))).encode() + b"\n")
+            answer = self._answer(self.rfile.readline(MAX_LINE_BYTES + 1))
+            self.wfile.write(json.dumps(answer).encode() + b"\n")
 
     def _answer(self, line: bytes) -> Mapping[str, Any]:
+        if len(line) > MAX_LINE_BYTES:
+            return {"error": f"an order may have at most {MAX_LINE_BYTES:,} bytes"}
         order = None
         with suppress(ValueError, RecursionError):
             order = json.loads(line)

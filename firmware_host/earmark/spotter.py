@@ -14,7 +14,8 @@ from earmark.event import Event, Kind
 from earmark.runtime import Model, compile_keywords, load_model, memory
 from earmark.runtime._native import ffi, lib
 from earmark.strictness import DEFAULT_FA_PER_HOUR
-from earmark.words import Keyword, distinct, parse_keyword, split_words
+from earmark.words import Keyword, distinct, parse_keyword, phrase_key
+from earmark.words.keyword import MAX_TEXT_CHARACTERS
 
 if TYPE_CHECKING:
     from earmark.grammar import Grammar
@@ -84,7 +85,11 @@ class Spotter:
         self.memory_bytes: int = size[0]
         self._allocate()
         lib.earmark_init(self._c, self.memory_bytes, config)
-        self._indices = {keyword.text: index for index, keyword in enumerate(self.keywords)}
+        self._indices = {
+            name: index
+            for index, keyword in enumerate(self.keywords)
+            for name in (keyword.text, phrase_key(keyword.text))
+        }
         self._live = [True] * len(self.keywords)
         self._paused = False
         self.near_margin = near_margin
@@ -180,14 +185,17 @@ class Spotter:
             self._live[index] = bool(live)
             lib.earmark_set_live(self._c, index, self._live[index])
 
-    def _index(self, text: str) -> int:
-        if text in self._indices:
-            return self._indices[text]
-        words = split_words(text)
-        for index, keyword in enumerate(self.keywords):
-            if words and split_words(keyword.text) == words:
-                return index
-        raise EarmarkError(f"{text!r} is not one of the keywords")
+    def keyword_named(self, name: str) -> str:
+        """The listed text of the keyword that is spelled so: `Hey_Computer` names "hey computer"."""
+        return self.keywords[self._index(name)].text
+
+    def _index(self, name: str) -> int:
+        index = self._indices.get(name)
+        if index is None and len(name) <= MAX_TEXT_CHARACTERS:
+            index = self._indices.get(phrase_key(name))
+        if index is None:
+            raise EarmarkError(f"{name[:60]!r} is not one of the keywords")
+        return index
 
     @property
     def near_margin(self) -> float:

@@ -208,6 +208,11 @@ def test_a_compressed_pipe_that_goes_on_too_long_is_refused(tmp_path, monkeypatc
         read(piped(tmp_path, encoded(tones(16000), 16000, "FLAC")))
 
 
+def test_a_pipe_may_have_many_chunks_before_its_samples(tmp_path):
+    wave = encoded(tones(16000), 16000)
+    assert len(read(piped(tmp_path, wave[:36] + b"JUNK\0\0\0\0" * 20_000 + wave[36:]))) == 16000
+
+
 def test_a_pipe_cut_short_says_so(tmp_path):
     with pytest.raises(CutShort, match=r"first 0\.50 s"):
         read(piped(tmp_path, encoded(tones(16000), 16000)[:16044]))

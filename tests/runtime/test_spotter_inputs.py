@@ -2,6 +2,8 @@
 
 import itertools
 import pickle
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ import pytest
 from chords import chord, chord_model, play
 from earmark import EarmarkError, Keyword, Model, Spotter, load_model
 from earmark.runtime import frame_costs
-from earmark.runtime.container import pack
+from earmark.runtime.container import pack, unpack
 
 AUDIO = play(0.2, "computer", 0.5)
 
@@ -109,6 +111,15 @@ def test_a_damaged_file_is_named_with_its_fault(tmp_path, damage, cause):
         load_model(path)
 
 
+def test_sections_that_share_bytes_cannot_multiply_a_tables_size():
+    table = bytearray(pack({f"X{number:03}": bytes(1000) for number in range(64)}))
+    for number in range(64):
+        struct.pack_into("<II", table, 24 + 12 * number, 0, len(table))
+    struct.pack_into("<I", table, 12, zlib.crc32(table[16:]))
+    with pytest.raises(EarmarkError, match="its sections overlap"):
+        unpack(bytes(table))
+
+
 def test_an_unknown_model_name_lists_the_known_ones():
     with pytest.raises(EarmarkError, match=r"standrad: No such file.*standard, classic"):
         load_model("standrad")
@@ -129,5 +140,15 @@ def test_a_table_from_before_a_feature_was_added_gives_the_same_events():
     )
 
 
-def test_sections_that_a_later_release_may_add_are_ignored():
-    assert len(Spotter("computer", Model(chord_model().sections | {"XTRA": b"news"})).process(AUDIO)) == 1
+@pytest.mark.parametrize("tag", ["XTRA", "X\xe9\0\0"])
+def test_sections_that_a_later_release_may_add_are_ignored(tag):
+    assert len(Spotter("computer", Model(chord_model().sections | {tag: b"news"})).process(AUDIO)) == 1
+
+
+def test_a_keyword_is_found_by_another_spelling_without_a_look_at_the_others(monkeypatch):
+    spotter, spelled = Spotter(["fan", "window", "Hey Computer"], chord_model()), []
+    monkeypatch.setattr("earmark.words.spelling.fold", lambda text: spelled.append(text) or text.lower())
+    assert spotter.keyword_named("hey_computer") == "Hey Computer"
+    with pytest.raises(EarmarkError, match=r"^'x{60}' is not one of the keywords"):
+        spotter.keyword_named("x" * 1_000_000)
+    assert spelled == ["hey_computer"]

@@ -10,7 +10,7 @@ import soundfile
 from service_rig import EARMARK, OFF, ON, PATIENCE, WAKE, lines_of, spoken, wait_until
 
 from earmark import EarmarkError, Event, Spotter
-from earmark.cli.main import main
+from earmark.cli.main import guarded, main
 from earmark.service.actions import run_program
 from earmark.service.config import shell
 from earmark.service.events import as_environment
@@ -150,3 +150,8 @@ def test_listen_stops_when_its_terminal_closes(config_file):
         os.close(window)
         process.send_signal(signal.SIGHUP)
         assert process.wait(PATIENCE) == 0
+
+
+def test_running_out_of_memory_is_one_line(capsys):
+    assert guarded(lambda: len(bytearray(1 << 60))) == 1
+    assert capsys.readouterr().err == "earmark: out of memory: give it less at once, or more memory\n"

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -130,7 +131,7 @@ def test_only_the_name_asked_for_is_heard_and_it_comes_back_as_asked(serve, name
 def test_a_name_not_on_offer_is_an_error_even_while_audio_keeps_coming(serve):
     (reply,) = converse(serve(), Detect(["ok_nabu"]).event(), START, *chunks(PAUSE, size=320))
     assert reply.type == "error"
-    assert "'ok_nabu' is not among the keywords" in reply.data["text"]
+    assert "'ok_nabu' is not one of the keywords" in reply.data["text"]
 
 
 def test_each_stream_of_a_connection_gets_its_own_verdict(serve):
@@ -201,6 +202,24 @@ def line(kind, **fields):
     return json.dumps({"type": kind, **fields}).encode() + b"\n"
 
 
+def test_data_may_be_null_as_some_languages_write_an_empty_map(serve):
+    with (
+        socket.create_connection(("127.0.0.1", serve()), timeout=30) as client,
+        client.makefile("rb") as reader,
+    ):
+        client.sendall(line("detect", data=None) + line("audio-stop", data=None))
+        assert read_event(reader).type == "not-detected"
+
+
+def test_a_long_chunk_at_a_low_rate_takes_little_memory(serve):
+    port = serve()
+    tracemalloc.start()
+    assert converse(port, *chunks(bytes(100_000), rate=1000, size=100_000)) == []
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4_000_000
+
+
 def chunk_line(**changes):
     return line("audio-chunk", data={"rate": 16000, "width": 2, "channels": 1} | changes)
 
@@ -219,7 +238,7 @@ def chunk_line(**changes):
         (line("detect", data=[1]), "not a Wyoming message"),
         (line("audio-chunk", payload_length="many"), "not a Wyoming message"),
         (line("detect", data={"names": "café"}), "list of strings"),
-        (line("detect", data={"names": ["x" * 100_000]}), "not among the keywords"),
+        (line("detect", data={"names": ["x" * 100_000]}), "not one of the keywords"),
         (line("ping", data={"text": "\ud800"}), "surrogates"),
         (line("audio-chunk"), "does not give its 'rate'"),
         (chunk_line(rate=0), "sample rate"),

@@ -21,6 +21,7 @@ import numpy as np
 from earmark import EarmarkError, Event
 from earmark.audio.files import read_blocks
 from earmark.audio.sources import Replay
+from earmark.cli.main import guarded
 from earmark.event import RATE
 from earmark.service import Config, Rule, Service
 from earmark.service.config import Recordings, shell
@@ -171,19 +172,16 @@ def main() -> int:
     args = parser.parse_args()
     if args.hours < 2:
         parser.error("--hours must be 2 or more")
-    try:
-        clips = [clip for clip in _load(args.positive) if len(clip) <= MAX_CLIP and clip.std()]
-        if not clips:
-            raise EarmarkError(f"--positive needs recordings of at most {MAX_CLIP // RATE} s")
-        with tempfile.TemporaryDirectory() as folder:
-            rule = Rule(parse_keyword(args.keyword), run=("true",), hand_over=shell("cat >/dev/null"))
-            config = Config((rule,), model=args.model, recordings=Recordings(Path(folder), max_mb=5))
-            found = faults(*soak(config, Sounds(clips, _load(args.background)), args.hours, show=_show))
-    except EarmarkError as error:
-        parser.exit(1, f"{error}\n")
+    clips = [clip for clip in _load(args.positive) if len(clip) <= MAX_CLIP and clip.std()]
+    if not clips:
+        raise EarmarkError(f"--positive needs recordings of at most {MAX_CLIP // RATE} s")
+    with tempfile.TemporaryDirectory() as folder:
+        rule = Rule(parse_keyword(args.keyword), run=("true",), hand_over=shell("cat >/dev/null"))
+        config = Config((rule,), model=args.model, recordings=Recordings(Path(folder), max_mb=5))
+        found = faults(*soak(config, Sounds(clips, _load(args.background)), args.hours, show=_show))
     print("failed: " + "; ".join(found) if found else "passed")
     return 1 if found else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(guarded(main))

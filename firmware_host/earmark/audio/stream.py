@@ -105,20 +105,23 @@ def open_stream(pipe: io.BufferedIOBase, head: bytes) -> tuple[Layout, Iterator[
 
 
 def _read_wav_header(pipe: io.BufferedIOBase, head: bytes) -> Layout:
-    header = bytearray(head)
+    form, taken = b"", len(head)
     while True:
         chunk = pipe.read(8)
-        header += chunk
         size = int.from_bytes(chunk[4:], "little")
         if chunk.startswith(b"data"):
             break
-        if len(chunk) < 8 or not chunk[:4].strip(b"\0") or len(header) + size > MAX_HEADER_BYTES:
+        taken += len(chunk) + size
+        if len(chunk) < 8 or not chunk[:4].strip(b"\0") or taken > MAX_HEADER_BYTES:
             raise EarmarkError(f"its WAV header leads to no samples within {MAX_HEADER_BYTES:,} bytes")
-        header += pipe.read(size + size % 2)
+        body = pipe.read(size + size % 2)
+        if chunk.startswith(b"fmt "):
+            form = chunk + body
+    header = head + form + chunk
     with soundfile.SoundFile(io.BytesIO(header)) as wav:
         if wav.subtype not in SAMPLE_BYTES:
             raise EarmarkError("a pipe cannot take compressed WAV: name it as a file")
-        length, padding = size if 0 < size < UNKNOWN_LENGTH else math.inf, padding_of(bytes(header))
+        length, padding = size if 0 < size < UNKNOWN_LENGTH else math.inf, padding_of(header)
         return Layout(wav.samplerate, wav.channels, "PCM_32" if padding else wav.subtype, length, padding)
 
 

@@ -48,6 +48,8 @@ def guarded(program: Callable[[], int | None]) -> int:
         if package not in EXTRA_FOR_MODULE:
             raise
         tell(f"this needs {package}: install Earmark with its [{EXTRA_FOR_MODULE[package]}] extra")
+    except MemoryError:
+        tell("out of memory: give it less at once, or more memory")
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:

@@ -38,9 +38,9 @@ def pack(sections: dict[str, bytes]) -> bytes:
     if len(sections) > MAX_SECTIONS or any(len(tag) != 4 for tag in sections):
         raise ValueError(f"a table has at most {MAX_SECTIONS} sections, with four-letter tags")
     start = len(_padded(bytes(PREFIX.size + COUNT.size + ENTRY.size * len(sections)), CACHE_LINE))
-    directory, body = COUNT.pack(len(sections)), b""
+    directory, body = COUNT.pack(len(sections)), bytearray()
     for tag, data in sections.items():
-        directory += ENTRY.pack(tag.encode("ascii"), start + len(body), len(data))
+        directory += ENTRY.pack(tag.encode("latin-1"), start + len(body), len(data))
         body += _padded(data, CACHE_LINE)
     rest = directory.ljust(start - PREFIX.size, b"\0") + body
     return PREFIX.pack(MAGIC, VERSION, PREFIX.size + len(rest), zlib.crc32(rest)) + rest
@@ -64,4 +64,6 @@ def unpack(blob: bytes) -> dict[str, bytes]:
     entries = list(ENTRY.iter_unpack(blob[first : first + count * ENTRY.size]))
     if any(offset % ALIGNMENT or offset + size > length for _, offset, size in entries):
         raise EarmarkError("the table is damaged: a section lies outside it")
+    if sum(size for _, _, size in entries) > length:
+        raise EarmarkError("the table is damaged: its sections overlap")
     return {tag.decode("latin-1"): blob[offset : offset + size] for tag, offset, size in entries}

@@ -9,7 +9,7 @@ from earmark.runtime._native import lib
 from earmark.runtime.model import Model
 from earmark.runtime.trie import Entry, trie_table
 from earmark.strictness import DEFAULT_FA_PER_HOUR
-from earmark.words import MAX_KEYWORDS, Keyword, pronounce, split_words, word_pronunciations
+from earmark.words import Keyword, pronounce, split_words, word_pronunciations
 
 
 def with_gaps(text: str, phones: Pronunciation) -> Pronunciation:
@@ -38,10 +38,6 @@ def _checked(
     keyword: Keyword, pronunciations: Sequence[Pronunciation], model: Model
 ) -> Sequence[Pronunciation]:
     for phones in pronunciations:
-        if len(phones) > lib.EM_MAX_LENGTH:
-            raise EarmarkError(
-                f"keyword {keyword.text!r}: {len(phones)} phones, and the limit is {lib.EM_MAX_LENGTH}"
-            )
         if unknown := set(phones).difference(model.phones):
             raise EarmarkError(f"keyword {keyword.text!r}: the model has no phone {min(unknown)}")
     return pronunciations
@@ -54,8 +50,6 @@ def compile_keywords(
     anywhere: bool = False,
 ) -> bytes:
     """The table that the C runtime takes, or no bytes for no keywords. Its events index `keywords`."""
-    if len(keywords) > MAX_KEYWORDS:
-        raise EarmarkError(f"{len(keywords):,} keywords, and the limit is {MAX_KEYWORDS:,}")
     if not keywords:
         return b""
     own = [_checked(keyword, keyword.pronunciations(), model) for keyword in keywords]

@@ -125,9 +125,9 @@ def _read_message(stream: io.BufferedIOBase) -> Message:
         message = read_event(cast(BinaryIO, _Capped(stream)))
     except (AttributeError, KeyError, RecursionError, TypeError):  # JSON, but of another shape
         message = None
-    if message is None or not isinstance(message.data, dict):
+    if message is None or not isinstance(message.data, dict | None):
         raise EarmarkError("not a Wyoming message")
-    return message
+    return Message(message.type, message.data or {}, message.payload)
 
 
 class _Capped:

@@ -1,5 +1,6 @@
 """What one Wyoming client is answered, message by message."""
 
+from collections.abc import Iterator
 from importlib.metadata import version
 
 import numpy as np
@@ -11,8 +12,6 @@ from wyoming.wake import Detect, Detection, NotDetected
 
 from earmark import EarmarkError, Event, Spotter
 from earmark.audio.convert import HIGHEST_RATE, LOWEST_RATE, Converter
-from earmark.words import split_words
-from earmark.words.keyword import MAX_TEXT_CHARACTERS
 
 WIDTHS = (2, 3, 4)  # bytes a sample; the protocol does not say whether 8-bit samples are signed
 MAX_CHANNELS = 32
@@ -24,7 +23,6 @@ class Offer:
     def __init__(self, spotter: Spotter) -> None:
         self.spotter = spotter
         self.texts = [keyword.text for keyword in spotter.keywords]
-        self._by_words = {_words(text): text for text in self.texts}
         maker, release = Attribution(name="Earmark", url=""), version("earmark")
         models = [
             WakeModel(text, maker, True, description=text, version=release, languages=["en"], phrase=text)
@@ -32,17 +30,6 @@ class Offer:
         ]
         program = WakeProgram("earmark", maker, True, "Typed wake words", release, models)
         self.info = Info(wake=[program]).event()
-
-    def find(self, name: str) -> str:
-        """The keyword that a client means: `Hey_Computer` is "hey computer"."""
-        text = self._by_words.get(_words(name)) if len(name) <= MAX_TEXT_CHARACTERS else None
-        if text is None:
-            raise EarmarkError(f"{name[:60]!r} is not among the keywords that `earmark serve` was given")
-        return text
-
-
-def _words(name: str) -> tuple[str, ...]:
-    return tuple(split_words(name)) or (name,)
 
 
 class Pcm:
@@ -59,14 +46,16 @@ class Pcm:
         self.converter = Converter(rate, channels)
         self._rest = b""
 
-    def samples(self, audio: bytes) -> np.ndarray:
-        _, width, channels = self.format
+    def blocks(self, audio: bytes) -> Iterator[np.ndarray]:
+        """A second at a time: a chunk at a low rate is many times larger once it is converted."""
+        rate, width, channels = self.format
         audio = self._rest + audio
         whole = len(audio) - len(audio) % (width * channels)
         self._rest = audio[whole:]
         widened = np.zeros((whole // width, 4), np.uint8)
         widened[:, -width:] = np.frombuffer(audio, np.uint8, whole).reshape(-1, width)
-        return self.converter.process(widened.view("<i4").reshape(-1, channels))
+        frames = widened.view("<i4").reshape(-1, channels)
+        return (self.converter.process(frames[at : at + rate]) for at in range(0, len(frames), rate))
 
 
 class Session:
@@ -104,7 +93,7 @@ class Session:
         """Home Assistant ignores a detection unless it bears the very name that it asked for."""
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             raise EarmarkError("the names in `detect` must be a list of strings")
-        self._names = {self._offer.find(name): name for name in names}
+        self._names = {self._spotter.keyword_named(name): name for name in names}
         for text in self._offer.texts:
             self._spotter.set_live(text, text in self._names)
 
@@ -116,7 +105,8 @@ class Session:
         if not self._pcm or self._pcm.format != (chunk.rate, chunk.width, chunk.channels):
             self._pcm = Pcm(chunk.rate, chunk.width, chunk.channels)
         self._timestamp = chunk.timestamp if isinstance(chunk.timestamp, int) else None
-        return self._detections(self._spotter.process(self._pcm.samples(chunk.audio)))
+        blocks = self._pcm.blocks(chunk.audio)
+        return self._detections([event for block in blocks for event in self._spotter.process(block)])
 
     def _stop(self) -> list[Message]:
         events = self._spotter.process(self._pcm.converter.flush()) if self._pcm else []
