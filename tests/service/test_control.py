@@ -144,3 +144,21 @@ def test_the_actions_of_a_second_service_do_not_control_the_first(running, start
     second.play(spoken(ON))
     second.stop()
     assert (running.service.status()["paused"], second.service.status()["paused"]) == (False, True)
+
+
+def test_an_order_past_the_limit_is_told_so_and_an_answer_has_no_limit(short_folder):
+    long = {"keywords": ["a" * 3 * control.MAX_LINE_BYTES]}
+    server = ControlServer(short_folder / "long", lambda order: long)
+    with pytest.raises(EarmarkError, match="at most 1,048,576 bytes"):
+        ask(long, server.path)
+    assert ask({}, server.path) == long
+    server.close()
+
+
+@pytest.mark.parametrize("action", ["earmark control pause", "[earmark, control, pause]"])
+def test_an_action_finds_earmark_though_its_environment_was_never_activated(start, monkeypatch, action):
+    monkeypatch.setenv("PATH", "/nowhere")
+    running = start(f"{CONFIG}run_seconds: {PATIENCE}\nrun: {action}")
+    running.play(spoken(ON))
+    running.stop()
+    assert running.service.status()["paused"]

@@ -12,7 +12,7 @@ from typing import IO
 
 from earmark import Event, systemd
 from earmark.errors import EarmarkError
-from earmark.service.config import Config, Program
+from earmark.service.config import Config, Program, search_path
 
 GRACE_SECONDS = 1.0
 STDERR = 2
@@ -49,7 +49,7 @@ def run_program(
             program,
             stdin=subprocess.PIPE,
             stdout=STDERR,
-            env={**inherited, **variables},
+            env={**inherited, "PATH": search_path(), **variables},
             start_new_session=True,
         )
     except (OSError, UnicodeError) as error:

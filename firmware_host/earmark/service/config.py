@@ -1,5 +1,7 @@
 """What a service listens for and what it does then. docs/service.md describes each setting."""
 
+import os
+import sysconfig
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,11 @@ MAX_BUDGET_KB = 16_384
 WINDOW_EVENTS = ("woken", "timed_out", "not_understood")
 
 Program = tuple[str, ...]  # a program and its arguments; empty for none
+
+
+def search_path() -> str:
+    """Where programs are looked for. `earmark` is found even if its environment was never activated."""
+    return os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
 
 
 def shell(line: str) -> Program:

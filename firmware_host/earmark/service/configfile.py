@@ -22,11 +22,12 @@ from earmark.service.config import (
     Program,
     Recordings,
     Rule,
+    search_path,
     shell,
 )
 from earmark.service.mqtt import tls_context
 from earmark.textfile import read_text
-from earmark.words import Keyword, parse_keyword, split_words
+from earmark.words import Keyword, parse_keyword, phrase_key
 from earmark.words.keyword import MAX_SETTINGS, MAX_TEXT_CHARACTERS
 from earmark.words.pronouncing import parse_phones, pronounce
 from earmark.yamlfile import Setting, read_yaml
@@ -119,7 +120,7 @@ def _program(setting: Setting) -> Program:
     program = tuple(item.text() for item in items)
     if program and "/" in program[0]:
         program = (str(items[0].path()), *program[1:])
-    if not program or not shutil.which(program[0]):
+    if not program or not shutil.which(program[0], path=search_path()):
         raise setting.error(f"there is no program {''.join(program[:1])!r} that this user may run")
     return program
 
@@ -136,7 +137,7 @@ def _rules(items: list[Setting], has_grammar: bool) -> tuple[Rule, ...]:
     rules: dict[tuple[str, ...], Rule] = {}
     for item in items:
         rule = _rule(item)
-        first = rules.setdefault(tuple(split_words(rule.keyword.text)) or (rule.keyword.text,), rule)
+        first = rules.setdefault(phrase_key(rule.keyword.text), rule)
         if first is not rule:
             raise item.error(f"{rule.keyword.text!r} is listed twice")
         if rule.wake and not has_grammar:
