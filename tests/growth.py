@@ -5,6 +5,7 @@ Name some cases to run only those.
 """
 
 import json
+import logging
 import os
 import re
 import resource
@@ -13,7 +14,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import chdir
+from contextlib import chdir, suppress
 from datetime import UTC, datetime
 from importlib.resources import files
 from multiprocessing import get_context
@@ -21,6 +22,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from wyoming.event import read_event
 
 from earmark import EarmarkError, Event, Spotter, load_model
 from earmark.audio.search import spot_file
@@ -63,9 +65,35 @@ def pipe(head, part, times):
     return search("pipe")
 
 
+def chat(server, claimed, rate, audio):
+    """Sends a chunk and waits until it has been heard. The connection stays open."""
+    link = socket.create_connection(server.server_address)
+    head = {
+        "type": "audio-chunk",
+        "data": {"rate": rate, "width": 2, "channels": 1},
+        "payload_length": claimed,
+    }
+    with suppress(ConnectionError):
+        link.sendall(json.dumps(head).encode() + b"\n" + audio + b'{"type": "ping"}\n')
+    with link.makefile("rb") as replies:
+        reply = read_event(replies)
+    if reply.type == "error":
+        raise EarmarkError(reply.data["text"])
+    return link
+
+
 def keywords(count):
     """keywords, compiled and run over 6 s"""
     Path("list").write_text("\n".join(words(count)))
+    return lambda: Spotter(read_keywords("list")).process(DEMO)
+
+
+def decoys(count):
+    """keywords with eight decoys each, of eight pronunciations"""
+    lines = (
+        word + "".join(f"; not: a {word} to {letter} the" for letter in "bcdfgjkl") for word in words(count)
+    )
+    Path("list").write_text("\n".join(lines))
     return lambda: Spotter(read_keywords("list")).process(DEMO)
 
 
@@ -120,18 +148,14 @@ def wyoming(kb):
     """kB in one Wyoming chunk at 1 kHz"""
     server = Server(Spotter("computer"), port=0)
     in_background(server.serve_forever)
-    head = {"type": "audio-chunk", "data": {"rate": 1000, "width": 2, "channels": 1}}
+    return lambda: chat(server, 1000 * kb, 1000, bytes(1000 * min(kb, 1000)))
 
-    def send():
-        with socket.create_connection(server.server_address) as link:
-            link.sendall(json.dumps(head | {"payload_length": 1000 * kb}).encode() + b"\n")
-            link.sendall(bytes(1000 * min(kb, 1000)) + b'{"type": "ping"}\n')
-            replies = link.makefile("rb")
-            reply = json.loads(replies.readline())
-            if reply["type"] == "error":
-                raise EarmarkError(json.loads(replies.read(reply["data_length"]))["text"])
 
-    return send
+def clients(count):
+    """Wyoming clients at once, each with 6 s of speech"""
+    server = Server(Spotter("computer"), port=0)
+    in_background(server.serve_forever)
+    return lambda: [chat(server, DEMO.nbytes, RATE, DEMO.tobytes()) for _ in range(count)]
 
 
 def order(count):
@@ -159,6 +183,7 @@ def recordings(count):
 # A usual size, ten times that, and one past the limit
 SIZES = {
     keywords: (1000, 10_000, 10_001),
+    decoys: (100, 1000),
     config: (100, 1000, 1001),
     aliases: (1000,),
     flac: (60, 600),
@@ -167,6 +192,7 @@ SIZES = {
     gathered: (300,),
     table: (6, 60, 65),
     wyoming: (100, 1000, 10**9),
+    clients: (3, 30, 33),
     order: (1000, 10_000, 100_000),
     queue: (1000, 10_000),
     recordings: (100, 1000),
@@ -175,6 +201,7 @@ SIZES = {
 
 def measure(case, size):
     """CPU seconds, peak MB, and the refusal if there was one."""
+    logging.disable()
     threading.excepthook = lambda _: None  # a feeder's pipe breaks when it is refused
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         work, refusal = case(size), ""
@@ -192,6 +219,7 @@ def measure(case, size):
 
 def main(names):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as in the systemd units
+    os.environ["MALLOC_ARENA_MAX"] = "1"  # or each thread reserves 64 MB of the cap, and leaves it unused
     with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for case, sizes in SIZES.items():
             if case.__name__ in names or not names:

@@ -198,6 +198,19 @@ def test_a_full_server_turns_newcomers_away_until_a_client_goes_stale(serve, mon
     asyncio.run(run())
 
 
+def test_a_client_for_whom_no_thread_can_be_started_is_told_so(serve, monkeypatch):
+    def start(thread):
+        raise RuntimeError("can't start new thread")
+
+    address = "127.0.0.1", serve(max_clients=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", start)
+        with socket.create_connection(address, timeout=30) as client, client.makefile("rb") as reader:
+            assert "no thread" in read_event(reader).data["text"]
+            assert reader.read() == b""
+    assert heard(converse(address[1], Describe().event())) == ["info"]
+
+
 def line(kind, **fields):
     return json.dumps({"type": kind, **fields}).encode() + b"\n"
 

@@ -81,7 +81,7 @@ def trie_table(model: Model, entries: Sequence[Entry], anywhere: bool) -> tuple[
         1 + max(entry.keyword for entry in entries),
         len(nodes),
         len(endings),
-        np.array(list(map(tuple, nodes)), NODE),
+        np.fromiter(map(tuple, nodes), NODE, len(nodes)),
         np.array(endings, ENDING),
     )
     return pack({"KEYS": section}), order

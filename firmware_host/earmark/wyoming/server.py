@@ -59,9 +59,15 @@ class Server(socketserver.ThreadingTCPServer):
             if len(self._last_heard) < self._max_clients or self._drop_stalest():
                 self._last_heard[request] = time.monotonic()
                 return True
-        with suppress(OSError), request.makefile("wb") as writer:
-            self.refuse(writer, client_address[0], f"too many clients: the limit is {self._max_clients}")
+        self._turn_away(request, client_address[0], f"too many clients: the limit is {self._max_clients}")
         return False
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        try:
+            super().process_request(request, client_address)
+        except RuntimeError:
+            self._turn_away(request, client_address[0], "too many clients: no thread can be started")
+            self.shutdown_request(request)
 
     def shutdown_request(self, request: Any) -> None:
         with self._lock:
@@ -76,6 +82,10 @@ class Server(socketserver.ThreadingTCPServer):
     def refuse(self, writer: BinaryIO, peer: str, reason: str) -> None:
         self.report(f"{peer}: disconnected: {reason}")
         write_event(Error(reason).event(), writer)
+
+    def _turn_away(self, client: socket.socket, peer: str, reason: str) -> None:
+        with suppress(OSError), client.makefile("wb") as writer:
+            self.refuse(cast(BinaryIO, writer), peer, reason)
 
     def _drop_stalest(self) -> bool:
         stalest = min(self._last_heard, key=self._last_heard.__getitem__)
