@@ -70,6 +70,8 @@ def read_yaml(path: str | os.PathLike[str], limit: int) -> yaml.Node:
             cause = "a tab: YAML takes only spaces"
         elif cause.startswith("mapping values"):
             cause += ": check the indent, and put quotes round text that has ': '"
+        elif cause.startswith("expected <block end>"):
+            cause = "not YAML: check the indent, and put quotes round text that starts with [ or {"
         elif error.context and error.context_mark:
             cause += f" ({error.context} from line {error.context_mark.line + 1})"
         raise EarmarkError(f"{path}, line {error.problem_mark.line + 1}: {cause}") from None

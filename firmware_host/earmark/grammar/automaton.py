@@ -9,7 +9,7 @@ from itertools import count, islice
 from earmark.errors import EarmarkError
 from earmark.grammar.labels import Label
 
-ARC_STEPS = 4  # making an arc takes about as long as following this many
+ARC_STEPS = 6  # making an arc takes about as long as following this many
 
 States = tuple[int, ...]
 Arcs = tuple[tuple[Label, int], ...]

@@ -6,7 +6,7 @@ way that the current word can have begun, with the state that the whole words be
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from hassil.expression import (
@@ -43,7 +43,6 @@ class Pending(NamedTuple):
 Frontier = dict[Pending, int]
 
 
-@lru_cache(maxsize=4096)
 def _tokens(letters: str) -> list[list[list[Label]]]:
     """For each spoken token, its readings."""
     tokens = list(readings(letters))
@@ -54,10 +53,12 @@ def _tokens(letters: str) -> list[list[list[Label]]]:
 
 
 class _Expander:
-    """Takes templates that have passed the survey."""
+    """Takes templates that have passed the survey, with the rules, lists and defaults of its `block`."""
 
-    def __init__(self, network: Network, block: Block, ranges: dict[tuple[Range, str], Automaton]) -> None:
-        self._network, self._block, self._ranges = network, block, ranges
+    def __init__(self, network: Network, block: Block) -> None:
+        self._network, self.block = network, block
+        self._tokens = cache(_tokens)
+        self._range_automaton = cache(partial(range_automaton, budget=network.budget))
 
     def _merged(self, entries: Iterable[tuple[Pending, int]]) -> Frontier:
         groups: dict[Pending, list[int]] = {}
@@ -70,7 +71,7 @@ class _Expander:
         return self._merged(entry for frontier in frontiers for entry in frontier.items())
 
     def _end_word(self, pending: Pending, state: int) -> tuple[Pending, int]:
-        tokens = _tokens(pending.letters)
+        tokens = self._tokens(pending.letters)
         for token in tokens:
             state = self._network.join([self._network.chain(state, labels) for labels in token])
         ended = Pending("", (), pending.filled, pending.spoken or bool(tokens), pending.value)
@@ -84,9 +85,8 @@ class _Expander:
             grown: Frontier = {}
             for (letters, labels, filled, spoken, value), state in frontier.items():
                 self._network.budget.spend(PENDING_STEPS + len(letters) + len(piece) + len(value or ""))
-                grown[
-                    Pending(letters + piece, labels, filled, spoken, None if value is None else value + piece)
-                ] = state
+                longer = None if value is None else value + piece
+                grown[Pending(letters + piece, labels, filled, spoken, longer)] = state
             frontier = self._end_words(grown) if piece.isspace() else grown
         return frontier
 
@@ -99,12 +99,10 @@ class _Expander:
         return after[-1]
 
     def _filled(self, pending: Pending, slot: str) -> Pending:
-        return pending._replace(filled=pending.filled | {slot}) if slot in self._block.slots else pending
+        return pending._replace(filled=pending.filled | {slot}) if slot in self.block.slots else pending
 
     def _range(self, numbers: Range, slot: str, frontier: Frontier) -> Frontier:
-        if (numbers, slot) not in self._ranges:
-            self._ranges[numbers, slot] = range_automaton(numbers, slot, self._network.budget)
-        automaton = self._ranges[numbers, slot]
+        automaton = self._range_automaton(numbers, slot)
         return self._merged(
             (self._filled(pending._replace(spoken=True), slot), self._network.insert(state, automaton))
             for pending, state in self._end_words(frontier).items()
@@ -119,10 +117,8 @@ class _Expander:
             yield self._filled(Pending(pending.letters, labels, pending.filled, pending.spoken), slot), state
 
     def _list(self, reference: ListReference, frontier: Frontier) -> Frontier:
-        values, slot = (
-            inline_range(reference) or self._block.lists[reference.list_name.strip()],
-            slot_of(reference),
-        )
+        values = inline_range(reference) or self.block.lists[reference.list_name.strip()]
+        slot = slot_of(reference)
         if isinstance(values, Range):
             return self._range(values, slot, frontier)
         return self._merged(entry for item in values for entry in self._list_value(item, slot, frontier))
@@ -130,14 +126,14 @@ class _Expander:
     def _template(self, template: Template, frontier: Frontier) -> Frontier:
         with template.blamed():
             if isinstance(template.expression, TextChunk):  # name this line, not that of the next space
-                _tokens(template.expression.text.rpartition(" ")[2])
+                self._tokens(template.expression.text.rpartition(" ")[2])
             return self._expand(template.expression, frontier)
 
     def _expand(self, expression: Expression, frontier: Frontier) -> Frontier:
         if isinstance(expression, TextChunk):
             return self._text(expression.original_text, frontier)
         if isinstance(expression, RuleReference):
-            return self._template(self._block.rules[expression.rule_name.strip()], frontier)
+            return self._template(self.block.rules[expression.rule_name.strip()], frontier)
         if isinstance(expression, ListReference):
             return self._list(expression, frontier)
         if isinstance(expression, Alternative):
@@ -161,10 +157,9 @@ class _Expander:
 def expand(templates: Templates, longest: int) -> Automaton:
     """Every path is [skipped] [skipped] [negation VETO] sentence defaults [skipped] intent."""
     network = Network(Budget(MAX_STEPS, "merging its sentences takes over {:,} steps"))
-    ranges: dict[tuple[Range, str], Automaton] = {}
+    expander = _Expander(network, templates.blocks[0])
 
     def maybe_skipped(state: int) -> int:
-        expander = _Expander(network, templates.blocks[0], ranges)
         ends = [end for words in templates.skip_words for end in expander.words(words, state).values()]
         return network.join([state, *ends])
 
@@ -172,7 +167,7 @@ def expand(templates: Templates, longest: int) -> Automaton:
     negated = network.join([network.chain(plain, map(Label, words)) for words in NEGATIONS])
     start = network.join([plain, network.chain(negated, [VETO])])
     for block in templates.blocks:
-        expander, ends = _Expander(network, block, ranges), []
+        expander.block, ends = block, []
         for sentence in block.sentences:
             for pending, state in expander.words(sentence, start).items():
                 unfilled = [slot_label(s, v) for s, v in block.slots.items() if s not in pending.filled]

@@ -8,7 +8,7 @@ from earmark.grammar.labels import Label, slot_label
 from earmark.words.numbers import SMALL, cardinal, numeral_readings
 
 LONGEST = 64  # labels; a number of nine digits has under half as many
-READING_STEPS = 20
+READING_STEPS = 30
 END = Label(intent="end")  # closes each number, since one number may begin another
 
 
@@ -34,7 +34,8 @@ def number_readings(number: Decimal) -> list[list[str]]:
     endings = [["point", SMALL[tenth]]] if tenth else [[]]
     if tenth == 5 and whole:
         endings.append(["and", "a", "half"])
-    return [words + ending for words in _whole_readings(whole) for ending in endings]
+    wholes = _whole_readings(whole) if whole or not tenth else [["zero"], []]
+    return [words + ending for words in wholes for ending in endings]
 
 
 def _part(slot: str, amount: Decimal) -> Label:

@@ -23,6 +23,7 @@ MAX_PARTS = 100_000  # words, and the brackets and references round them
 MAX_DEPTH = 100  # of brackets, rules and lists within each other
 MAX_PERMUTED = 8
 MAX_RANGE = 5_000
+NUMBERS_A_PART = 20  # the numbers of a range share most of their words
 
 Named = TypeVar("Named")
 
@@ -34,7 +35,7 @@ class Outline(NamedTuple):
 
 def _defined(name: str, definitions: Mapping[str, Named], kind: str) -> Named:
     if name not in definitions:
-        close = difflib.get_close_matches(name, definitions, 1)
+        close = difflib.get_close_matches(name[:40], definitions, 1)
         raise EarmarkError(
             f"{name!r} is not under {kind}" + (f"; did you mean {close[0]!r}?" if close else "")
         )
@@ -93,6 +94,8 @@ class _Surveyor:
             inner = self._named(f"{{{name}}}", (self._value(value, depth) for value in values))
         elif (count := len(values.wholes) * len(values.tenths)) > MAX_RANGE:
             raise EarmarkError(f"the range has {count:,} numbers, and the limit is {MAX_RANGE:,}")
+        else:
+            self._budget.spend(count // NUMBERS_A_PART)
         slots = _around([inner, Outline(0, frozenset({slot_of(reference)} - {""}))], all_said=True).slots
         return Outline(inner.depth, slots)
 
@@ -129,5 +132,5 @@ def survey(templates: Templates) -> None:
     budget = Budget(MAX_PARTS, "written out, it passes {:,} parts")
     for block in templates.blocks:
         surveyor = _Surveyor(block, budget)
-        for sentence in block.sentences:
+        for sentence in (*block.sentences, *templates.skip_words):
             surveyor.template(sentence, 0)
