@@ -109,6 +109,12 @@ def test_the_example_refuses_a_wav_of_another_format(example, rate, subtype):
     assert b"must be 16 kHz" in result.stderr
 
 
+def test_the_example_refuses_what_it_would_silently_mishear(example):
+    assert b"not FLAC" in spot(example, b"fLaC" + bytes(99)).stderr
+    named = subprocess.run([example[0], "a.wav"], input=b"", capture_output=True, timeout=60)
+    assert b"takes no arguments" in named.stderr
+
+
 def test_users_text_stays_text_in_c(root, tmp_path):
     grammar = tmp_path / "grammar.yaml"
     grammar.write_text(GRAMMAR.replace("'Küche \"1\"'", json.dumps("\n".join(AWKWARD))))

@@ -151,8 +151,9 @@ def _read_labels(path: Path) -> dict[str, Any]:
     def entries(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for name, value in pairs:
-            if found.setdefault(name, value) != value:
+            if name in found and found[name] != value:
                 raise EarmarkError(f"{path}: {name!r} is given twice, with different values")
+            found[name] = value
         return found
 
     try:
