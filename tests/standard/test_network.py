@@ -1,19 +1,30 @@
 """The network's hand-written parts, each against PyTorch's own."""
 
+from itertools import groupby, product
+
 import numpy as np
 import pytest
 import torch
 
-from earmark_tools.standard.depthwise import TAPS, by_convolution, depthwise
-from earmark_tools.standard.loss import BLANK, SLACK, ctc_occupancy
+from earmark_tools.standard.depthwise import TAPS, by_shifts, depthwise
+from earmark_tools.standard.loss import held_ctc
 from earmark_tools.standard.muon import orthogonalised
 from earmark_tools.standard.network import Network
+from earmark_tools.standard.takes import BLANK, Targets
 from earmark_tools.standard.weights import logits
 
 
+def by_convolution(x, taps, dilation):
+    past = torch.nn.functional.pad(x.mT, ((TAPS - 1) * dilation, 0))
+    return torch.conv1d(past, taps.T[:, None], dilation=dilation, groups=x.shape[2]).mT
+
+
+@pytest.mark.parametrize("function", [depthwise, by_shifts])
 @pytest.mark.parametrize(("kind", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.04)])
 @pytest.mark.parametrize("dilation", [1, 3])
-def test_the_depthwise_filter_and_its_gradients_are_those_of_a_convolution(kind, tolerance, dilation):
+def test_the_depthwise_filter_and_its_gradients_are_those_of_a_convolution(
+    function, kind, tolerance, dilation
+):
     torch.manual_seed(0)
     x, pull = torch.randn(2, 2, 9, 32).to(kind)
     taps = torch.randn(TAPS, 32)
@@ -23,36 +34,32 @@ def test_the_depthwise_filter_and_its_gradients_are_those_of_a_convolution(kind,
         y = function(*inputs, dilation)
         return [part.float() for part in (y, *torch.autograd.grad(y, inputs, pull.to(y.dtype)))]
 
-    for ours, theirs in zip(results(depthwise, x), results(by_convolution, x.float()), strict=True):
+    for ours, theirs in zip(results(function, x), results(by_convolution, x.float()), strict=True):
         torch.testing.assert_close(ours, theirs, atol=tolerance, rtol=0)
 
 
-def random_spikes(steps):
-    return torch.randn(steps, BLANK + 1, generator=torch.Generator().manual_seed(1), requires_grad=True)
+def test_the_ctc_loss_and_its_gradient_count_the_paths_that_spike_by_their_phones():
+    scores = torch.randn(1, 8, BLANK + 1, generator=torch.Generator().manual_seed(1), requires_grad=True)
+    allowed = torch.zeros(1, 8, BLANK + 1, dtype=torch.bool)
+    allowed[0, :, BLANK] = allowed[0, :4, 3] = allowed[0, 3:, 7] = True
+    phones, steps = [3, 3, 7], 6
+    loss = held_ctc(scores, Targets(None, torch.tensor([[*phones, 0, 0]]), allowed, torch.tensor([steps])))
 
-
-def test_with_spans_that_bind_nothing_the_occupancy_gives_the_gradient_of_ctc():
-    scores, phones, steps = random_spikes(12), [3, 3, 7, 1], 12
-    log = scores.log_softmax(-1)
-    torch.nn.functional.ctc_loss(log, torch.tensor(phones), [steps], [len(phones)], BLANK, "sum").backward()
-    probabilities = log.detach().exp().numpy()
-    occupancy = ctc_occupancy(probabilities, np.array([(phone, 0, steps - 1 - SLACK) for phone in phones]))
-    np.testing.assert_allclose(probabilities - occupancy, scores.grad, atol=1e-5)
-
-
-def test_a_spike_stays_by_its_phone_and_one_cut_off_by_the_end_is_optional():
-    probabilities = random_spikes(20).detach().softmax(-1).numpy()
-    occupancy = ctc_occupancy(probabilities, np.array([(5, 4, 6), (9, 18, 25)]))
-    np.testing.assert_allclose(occupancy.sum(axis=1), 1, atol=1e-5)
-    assert list(np.flatnonzero(occupancy[:, 5])) == list(range(4 - SLACK, 7 + SLACK))
-    assert occupancy[:, 5].sum() >= 0.999
-    assert 0 < occupancy[-1, 9] < 1
+    paths = [
+        scores[0].softmax(-1)[range(steps), path].prod()
+        for path in map(list, product((3, 7, BLANK), repeat=steps))
+        if [symbol for symbol, _ in groupby(path) if symbol != BLANK] == phones
+        and allowed[0, range(steps), path].all()
+    ]
+    expected = -sum(paths).log()
+    torch.testing.assert_close(loss, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(x, scores) for x in (loss, expected)), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
 def test_an_update_is_made_nearly_orthogonal(shape):
     torch.manual_seed(0)
-    values = torch.linalg.svdvals(orthogonalised(torch.randn(shape) * torch.logspace(0, 1, shape[1])))
+    values = torch.linalg.svdvals(orthogonalised(torch.randn(2, *shape) * torch.logspace(0, 1, shape[1])))
     assert 0.6 < values.min() < values.max() < 1.25
 
 

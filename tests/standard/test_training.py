@@ -9,20 +9,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+import torch
 
 from chords import play
 from earmark.cli.main import main
 from earmark_tools.augment import waveform
+from earmark_tools.augment.mixing import Dice, heard
 from earmark_tools.augment.scene import Stage
 from earmark_tools.augment.style import Talker
 from earmark_tools.augment.surroundings import Surroundings
-from earmark_tools.frontend import HOP
-from earmark_tools.standard import learning
-from earmark_tools.standard.batches import DELAY, Batches
+from earmark_tools.frontend import HOP, log_mel_features, stack_steps
+from earmark_tools.standard import batches, learning
 from earmark_tools.standard.recipe import Recipe
+from earmark_tools.standard.takes import DELAY, Takes
 from earmark_tools.standard.team import Team
 
-TINY = Recipe(steps=6, width=32, hidden=32, dilations=(1, 2), crops=2, passes=2)
+TINY = Recipe(steps=6, width=32, hidden=32, dilations=(1, 2), crops=10)
 EARMARK = [sys.executable, "-m", "earmark"]
 
 
@@ -43,23 +45,40 @@ def test_no_speaker_is_both_trained_on_and_held_out(corpus, talker):
     assert trained and held and not trained & held
 
 
-def test_a_batch_depends_on_its_seed_and_number_alone(talker, stage):
-    used = Batches(talker, stage, 2, 0)
-    used[847], used[3]
-    np.testing.assert_array_equal(used[7].features, Batches(talker, stage, 2, 0)[7].features)
-    assert not np.array_equal(used[7].features, Batches(talker, stage, 2, 1)[7].features)
+@pytest.fixture(scope="module")
+def takes(talker, stage):
+    return Takes(talker, stage, 1, 0)
 
 
-def test_labels_follow_the_sound_however_it_is_stretched(talker, stage, monkeypatch):
-    monkeypatch.setattr(stage, "heard", lambda rng, speech: speech)
-    batch = Batches(talker, stage, 8, 0)[0]
-    loud = batch.features.max(axis=-1) > 1.2
+def test_a_batch_depends_on_its_seed_process_and_step_alone(takes, monkeypatch):
+    def last(takes, first=0, team=Team()):  # noqa: B008
+        return list(batches.batches(takes, 2, range(first, 12), team))[-1][0]
+
+    monkeypatch.setattr(batches, "STEPS_A_HEARING", 2)  # so that the ring goes round
+    assert torch.equal(last(takes), last(takes, first=11))
+    assert not torch.equal(last(takes), last(replace(takes, seed=1)))
+    assert not torch.equal(last(takes), last(takes, team=Team(rank=1, size=2)))
+
+
+def test_the_features_that_train_are_those_of_the_front_end(takes):
+    noises, speech, *_ = takes[0]
+    mel_power = heard(Dice(0, 4, torch.device("cpu")), speech.float().repeat(4, 1, 1), noises)
+    expected = stack_steps(log_mel_features(mel_power.numpy()))
+    np.testing.assert_allclose(batches.features_of(mel_power), expected, atol=1e-4)
+
+
+def test_labels_follow_the_sound_however_it_is_stretched(takes):
+    _, speech, labels, spoken, allowed, _ = replace(takes, count=8)[0]
+    loud = batches.features_of(speech.float()).amax(2) > 1.2
 
     def agreement(delay):
-        return np.mean(np.roll(loud, delay, axis=1) == (batch.labels != 0))
+        return (loud.roll(delay, 1) == (labels != 0)).float().mean()
 
     assert max(range(10), key=agreement) == DELAY
     assert agreement(DELAY) > 0.9
+    crops, steps = labels[:, :-20].nonzero().T
+    assert allowed[crops, steps, labels[crops, steps].long()].all()
+    assert all(set(a[:-20].tolist()) <= set(b.tolist()) for a, b in zip(labels, spoken, strict=True))
 
 
 def test_stretching_samples_keeps_their_pitch(talker):
@@ -70,19 +89,19 @@ def test_stretching_samples_keeps_their_pitch(talker):
     assert np.abs(np.fft.rfft(slow)).argmax() * 16000 / len(slow) == pytest.approx(200, abs=1)
 
 
-def test_stopping_and_resuming_gives_the_same_weights(talker, stage, tmp_path, monkeypatch):
-    class Stopping(Batches):
+def test_stopping_and_resuming_gives_the_same_weights(takes, tmp_path, monkeypatch):
+    class Stopping(Takes):
         def __getitem__(self, number):
-            if number == 7:
+            if number == 3:
                 raise KeyboardInterrupt
             return super().__getitem__(number)
 
-    monkeypatch.setattr(learning, "CHECKPOINT_STEPS", 2)
-    whole = learning.learn(Batches(talker, stage, 2, 0), TINY, tmp_path / "whole.pt", Team())
+    monkeypatch.setattr(learning, "CHECKPOINT_SECONDS", 0)
+    whole = learning.learn(takes, TINY, tmp_path / "whole.pt", Team())
     with pytest.raises(KeyboardInterrupt):
-        learning.learn(Stopping(talker, stage, 2, 0), TINY, tmp_path / "cut.pt", Team())
+        learning.learn(Stopping(**vars(takes)), TINY, tmp_path / "cut.pt", Team())
     assert (tmp_path / "cut.pt").exists()
-    resumed = learning.learn(Batches(talker, stage, 2, 0), TINY, tmp_path / "cut.pt", Team())
+    resumed = learning.learn(takes, TINY, tmp_path / "cut.pt", Team())
     np.testing.assert_array_equal(resumed.head.weight, whole.head.weight)
     np.testing.assert_array_equal(resumed.blocks[0].taps, whole.blocks[0].taps)
 
@@ -119,6 +138,7 @@ def test_killed_training_leaves_an_earlier_table_as_it_was(corpus, tmp_path, sec
         (["standard", ".", "-o", "missing/a.emk"], "a folder that exists"),
         (["standard", ".", "-o", "a.emk"], "no corpus"),
         (["standard", ".", "-o", "a.emk", "--steps", "0"], "--steps"),
+        (["standard", ".", "-o", "a.emk", "--crops", "9999"], "--crops"),
         (["classic", ".", "-o", "a.emk", "--seed", "-1"], "--seed"),
     ],
 )

@@ -14,6 +14,8 @@ IS_VOWEL = np.isin(PHONES, VOWELS)
 CORPUS_WEIGHT_POWER = 0.7  # under 1, so that a small corpus of other microphones is not drowned
 LONGEST_PAUSE = 35  # frames; the rest of a pause in running speech is hurried through
 LONGEST_STRETCH = 45  # frames; no phone is drawn out past this
+SHUFFLED_SHARE = 0.25
+LONG_PAUSE_SHARE = 0.2
 PAUSE_EDGE = 10  # frames
 FADE = np.linspace(0, 1, 80, dtype=np.float32)
 
@@ -52,10 +54,10 @@ class Talker:
 
     def talk(self, rng: np.random.Generator, frames: int, isolated: bool) -> Talk:
         """Talk that lasts at least `frames` once it is stretched."""
-        parts = [pause(int(rng.integers(1, 60)))] if isolated or rng.random() < 0.3 else []
+        parts = [_pause_between(rng)] if isolated or rng.random() < 0.3 else []
         while sum(part.stretched.sum() for part in parts) < frames:
-            parts.append(self._fragment(rng, isolated, frames))
-            parts.append(pause(int(rng.integers(8, 60) if isolated else rng.integers(3, 25))))
+            parts += self._fragment(rng, isolated, frames)
+            parts.append(_pause_between(rng) if isolated else pause(int(rng.integers(3, 25))))
         return joined(parts)
 
     def draw(self, rng: np.random.Generator) -> int:
@@ -73,11 +75,15 @@ class Talker:
         word = int(rng.choice(aligned.word[_before_pause(aligned)]))
         return index, word, word
 
-    def _fragment(self, rng: np.random.Generator, isolated: bool, frames: int) -> Talk:
+    def _fragment(self, rng: np.random.Generator, isolated: bool, frames: int) -> list[Talk]:
+        """Words of one utterance; at times out of order, so that no sentence can be learnt by heart."""
         index = self.draw(rng)
         aligned = self._aligned(index)
-        first, last = _few_words(rng, aligned) if isolated else _many_words(rng, aligned, frames)
-        return self.cut(rng, index, first, last, isolated)
+        if rng.random() < SHUFFLED_SHARE and aligned.word.max() > 1:
+            spans = [_few_words(rng, aligned, 2 - isolated) for _ in range(2 if isolated else 5)]
+        else:
+            spans = [_few_words(rng, aligned, 3) if isolated else _many_words(rng, aligned, frames)]
+        return [self.cut(rng, index, *span, isolated) for span in spans]
 
     def _aligned(self, index: int) -> Alignment:
         aligned = self.alignments[index]
@@ -89,10 +95,10 @@ def _before_pause(aligned: Alignment) -> np.ndarray:
     return np.append(aligned.word[1:] < 0, True) & (aligned.word >= 0)
 
 
-def _few_words(rng: np.random.Generator, aligned: Alignment) -> tuple[int, int]:
+def _few_words(rng: np.random.Generator, aligned: Alignment, most: int) -> tuple[int, int]:
     """Drawing a phone favours long words, as users do. Those before a pause sound most like lone ones."""
     last = rng.choice(aligned.word[_before_pause(aligned) if rng.random() < 0.4 else aligned.word >= 0])
-    return max(last - rng.integers(3), 0), last
+    return max(last - rng.integers(most), 0), last
 
 
 def _many_words(rng: np.random.Generator, aligned: Alignment, frames: int) -> tuple[int, int]:
@@ -136,6 +142,11 @@ def _stretched(
         factor *= np.exp(rng.uniform(-0.2, 0.2))
     spoken = np.minimum(frames * factor, np.maximum(frames, LONGEST_STRETCH))
     return np.where(phones == 0, np.minimum(frames, LONGEST_PAUSE), spoken)
+
+
+def _pause_between(rng: np.random.Generator) -> Talk:
+    """A long one lets the tracked level fall, until the noise is as loud as the speech was."""
+    return pause(int(rng.integers(60, 300) if rng.random() < LONG_PAUSE_SHARE else rng.integers(5, 60)))
 
 
 def pause(frames: int) -> Talk:

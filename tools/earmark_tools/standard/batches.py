@@ -1,51 +1,58 @@
-"""Training batches: fresh scenes with their labels. A batch depends on its seed and number alone."""
+"""Training batches: recent takes, mixed afresh. Each depends on its seed, process and step alone."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import os
+from collections.abc import Iterator
 
 import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from torch.utils.data import DataLoader
 
-from earmark_tools.augment.scene import FRAMES, Stage
-from earmark_tools.augment.style import Talk, Talker
-from earmark_tools.frontend import STACK, log_mel_features, stack_steps
+from earmark_tools.augment.mixing import Dice, heard
+from earmark_tools.frontend import LEVEL_DECAY_DB, LEVEL_FLOOR_DB, RANGE_DB
+from earmark_tools.standard.takes import STEPS, Takes, Targets
+from earmark_tools.standard.team import Team
 
-DELAY = 4  # steps that the network may listen on before it names a phone
-STEPS = FRAMES // STACK
-ISOLATED_SHARE = 0.35
-ECHO_BATCHES = 840  # many numbers divide it, so that a take comes back to the worker that has it
+STEPS_A_HEARING = 64  # on average, from one hearing of a take to its next
 
-
-@dataclass(frozen=True)
-class Batch:
-    features: np.ndarray  # [crops, STEPS, inputs]
-    labels: np.ndarray  # [crops, STEPS]
-    spans: list[np.ndarray]  # of each crop: a row (phone, first step, last step) for each spoken phone
+Batch = tuple[torch.Tensor, Targets]  # the features are [crops, STEPS, inputs]
 
 
-def targets(talk: Talk) -> tuple[np.ndarray, np.ndarray]:
-    """The phone in the middle of each step, and the phones' spans, both late by DELAY."""
-    ends = np.cumsum(talk.stretched) / STACK + DELAY
-    labels = talk.phones[np.searchsorted(ends, np.arange(STEPS) + 0.5)]
-    labels[:DELAY] = 0
-    first = np.rint(ends - talk.stretched / STACK)
-    spans = np.stack([talk.phones, first, np.maximum(np.rint(ends) - 1, first)], axis=1).astype(np.int64)
-    return labels.astype(np.int64), spans[(talk.phones != 0) & (first < STEPS)]
+def features_of(mel_power: torch.Tensor) -> torch.Tensor:
+    """The twin of `frontend.log_mel_features` and `stack_steps`."""
+    db = 10 * mel_power.clamp_min(1e-20).log10_()
+    ramp = LEVEL_DECAY_DB * torch.arange(db.shape[1], device=db.device)
+    db -= ((db.amax(2) + ramp).cummax(1).values - ramp).clamp_min(LEVEL_FLOOR_DB)[..., None]
+    return db.clamp_min_(-RANGE_DB).div_(RANGE_DB / 4).add_(2).view(len(db), STEPS, -1)
 
 
-class Batches:
-    """Speech in a room costs most to make, so each take is heard twice, far apart and in other noises."""
+def batches(takes: Takes, crops: int, steps: range, team: Team) -> Iterator[Batch]:
+    """Each step adds new takes to a ring on the device, and draws its crops from the whole ring."""
+    slots = STEPS_A_HEARING * -(-crops // takes.count)
+    made = range(max(steps.start - slots, 0), steps.stop) if steps else steps
+    ring: list[torch.Tensor] = []
+    for step, fresh in zip(made, _made_ahead(takes, made, team), strict=True):
+        ring = ring or [x.new_empty((slots, *x.shape), device=team.device) for x in fresh]
+        for stock, new in zip(ring, fresh, strict=True):
+            stock[step % slots].copy_(new, non_blocking=True)
+        if step in steps:
+            seed = np.random.default_rng([takes.seed, team.rank, step, 1]).integers(2**63)
+            dice = Dice(int(seed), crops, team.device)
+            noises, *taken = (stock[: step + 1].flatten(0, 1) for stock in ring)
+            chosen = dice.below(len(taken[0]))
+            speech, *targets = (stock[chosen] for stock in taken)
+            yield features_of(heard(dice, speech.float(), noises)), Targets(*targets)
 
-    def __init__(self, talker: Talker, stage: Stage, crops: int, seed: int) -> None:
-        self.talker, self.stage, self.crops, self.seed = talker, stage, crops, seed
-        self._takes = lru_cache(2 * ECHO_BATCHES + 2)(self._make_takes)
 
-    def __getitem__(self, number: int) -> Batch:
-        rng = np.random.default_rng([self.seed, number, 0])
-        speech, labels, spans = zip(*self._takes(number), *self._takes(number + ECHO_BATCHES), strict=True)
-        features = stack_steps(log_mel_features(np.stack([self.stage.heard(rng, take) for take in speech])))
-        return Batch(features.astype(np.float32), np.stack(labels), list(spans))
+def _made_ahead(takes: Takes, steps: range, team: Team) -> DataLoader:
+    """Spare cores make takes for a GPU. A CPU is better spent on the network."""
+    gpu = team.device.type == "cuda"
+    workers = max((os.cpu_count() or 1) // team.local_size - 1, 0) if gpu else 0
+    numbers = range(steps.start * team.size + team.rank, steps.stop * team.size, team.size)
+    return DataLoader(
+        takes, None, sampler=numbers, num_workers=workers, pin_memory=gpu, worker_init_fn=_one_thread
+    )
 
-    def _make_takes(self, number: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        rng = np.random.default_rng([self.seed, number, 1])
-        talks = [self.talker.talk(rng, FRAMES, rng.random() < ISOLATED_SHARE) for _ in range(self.crops // 2)]
-        return [(self.stage.spoken(rng, talk), *targets(talk)) for talk in talks]
+
+def _one_thread(worker: int) -> None:
+    threadpool_limits(1)

@@ -12,12 +12,14 @@ TAPS = 5
 
 def depthwise(x: torch.Tensor, taps: torch.Tensor, dilation: int) -> torch.Tensor:
     """Filters [crops, steps, width] by [TAPS, width], oldest tap first, with zeros before the first step."""
-    return _OnCpu.apply(x, taps, dilation) if x.is_cpu else by_convolution(x, taps, dilation)
+    return _OnCpu.apply(x, taps, dilation) if x.is_cpu else by_shifts(x, taps, dilation)
 
 
-def by_convolution(x: torch.Tensor, taps: torch.Tensor, dilation: int) -> torch.Tensor:
-    past = torch.nn.functional.pad(x.transpose(1, 2), ((TAPS - 1) * dilation, 0))
-    return torch.conv1d(past, taps.T[:, None], dilation=dilation, groups=x.shape[2]).transpose(1, 2)
+def by_shifts(x: torch.Tensor, taps: torch.Tensor, dilation: int) -> torch.Tensor:
+    """What `torch.compile` makes one kernel of."""
+    past = torch.nn.functional.pad(x, (0, 0, (TAPS - 1) * dilation, 0))
+    terms = [taps[k] * past[:, k * dilation :][:, : x.shape[1]] for k in range(TAPS)]
+    return sum(terms[1:], terms[0]).to(x.dtype)
 
 
 class _OnCpu(torch.autograd.Function):

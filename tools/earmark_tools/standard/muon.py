@@ -11,14 +11,15 @@ NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 ITERATIONS = 5
 
 
-def orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
+    """Of [matrices, rows, columns], each by itself."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT
     a, b, c = NEWTON_SCHULZ
-    x = (matrix / (matrix.norm() + 1e-12)).contiguous()
+    x = (matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)).contiguous()
     for _ in range(ITERATIONS):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 
 
@@ -26,16 +27,20 @@ class Muon(torch.optim.Optimizer):
     """Updates are scaled to the size of AdamW's, so that the two can share a rate."""
 
     def __init__(
-        self, matrices: Iterable[torch.Tensor], lr: float, weight_decay: float, momentum: float
+        self, groups: Iterable[list[torch.Tensor]], lr: float, weight_decay: float, momentum: float
     ) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
+        """The matrices of a group have one shape, and are updated together."""
+        settings = {"lr": lr, "weight_decay": weight_decay, "momentum": momentum}
+        super().__init__([{"params": matrices} for matrices in groups], settings)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for matrix in group["params"]:
-                velocity = self.state[matrix].setdefault("velocity", torch.zeros_like(matrix))
-                velocity.lerp_(matrix.grad, 1 - group["momentum"])
-                update = orthogonalised(matrix.grad.lerp(velocity, group["momentum"]))
-                matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(update, alpha=group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
+            gradients = torch.stack([matrix.grad for matrix in group["params"]])
+            velocity = self.state[group["params"][0]].setdefault("velocity", torch.zeros_like(gradients))
+            velocity.lerp_(gradients, 1 - group["momentum"])
+            updates = orthogonalised(gradients.lerp(velocity, group["momentum"])).float()
+            updates *= 0.2 * max(gradients.shape[1:]) ** 0.5
+            updates.add_(torch.stack(group["params"]), alpha=group["weight_decay"])
+            for matrix, update in zip(group["params"], updates, strict=True):
+                matrix.sub_(update, alpha=group["lr"])

@@ -13,13 +13,14 @@ from earmark_tools.corpus import Speech, prepare
 from earmark_tools.decision import fit_decision
 from earmark_tools.hmm.alignments import Alignments, align_corpus
 from earmark_tools.stages import digest
-from earmark_tools.standard.batches import Batches
+from earmark_tools.standard.batches import batches
 from earmark_tools.standard.learning import learn
 from earmark_tools.standard.quantise import scorer_sections
 from earmark_tools.standard.recipe import Recipe
+from earmark_tools.standard.takes import Takes
 from earmark_tools.standard.team import assembled
 
-RANGE_BATCHES = 16  # that the quantiser measures the activations on
+RANGE_BATCHES, RANGE_CROPS = 16, 8  # that the quantiser measures the activations on
 
 
 def train_standard(corpora: list[Path], output: Path, work: Path, recipe: Recipe) -> None:
@@ -34,11 +35,10 @@ def train_standard(corpora: list[Path], output: Path, work: Path, recipe: Recipe
         Talker(speech, alignments, held_out=True)  # if the decision cannot be fitted, say so now
         talker = Talker(speech, alignments, held_out=False)
         surroundings = gather(corpora, recipe.seed)
-        batches = Batches(talker, Stage(surroundings, talker, recipe.seed), recipe.crops, recipe.seed)
+        takes = Takes(talker, Stage(surroundings, talker, recipe.seed), recipe.takes, recipe.seed)
         run = digest(recipe, [shard.folder.name for shard in speech.shards], surroundings.fingerprint())
-        weights = learn(batches, recipe, work / f"network-{run}.pt", team)
+        weights = learn(takes, recipe, work / f"network-{run}.pt", team)
     if team.leads:
-        sections = scorer_sections(
-            weights, np.concatenate([batches[i].features for i in range(RANGE_BATCHES)])
-        )
+        heard = [features.cpu() for features, _ in batches(takes, RANGE_CROPS, range(RANGE_BATCHES), team)]
+        sections = scorer_sections(weights, np.concatenate(heard))
         write_atomically(output, pack(fit_decision(sections, speech, alignments, surroundings, recipe.seed)))
