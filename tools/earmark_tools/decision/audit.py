@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
@@ -12,11 +11,9 @@ import numpy as np
 from earmark import Spotter, load_model
 from earmark.audio.files import read_blocks
 from earmark.cli.main import guarded
-from earmark.words import pronounce
-from earmark.words.lexicon import entries
 from earmark_tools.advice.likeness import common_phrases
 from earmark_tools.augment.waveform import mixed
-from earmark_tools.decision.phrases import Phrase, of_every_length
+from earmark_tools.decision.phrases import random_phrases
 from earmark_tools.evaluation.labelled import audio_files, from_corpus
 from earmark_tools.evaluation.matching import Detection, Span, find_keywords, mark
 from earmark_tools.frontend import SAMPLE_RATE
@@ -27,20 +24,6 @@ RATES = (0.05, 0.5, 5)
 SNR_DB = 10
 
 
-def random_keywords(rng: np.random.Generator) -> list[str]:
-    """Of 2 to 16 phones: half from the whole lexicon, and half everyday words and pairs of them."""
-    lexicon = [word for word, _ in entries() if word.isalpha()]
-    everyday = [text for text in common_phrases() if " " not in text and len(text) > 2]
-
-    def draws() -> Iterator[Phrase]:
-        while True:
-            pools = [(lexicon,), (lexicon,), (everyday,), (everyday, everyday)][rng.integers(4)]
-            text = " ".join(pool[rng.integers(len(pool))] for pool in pools)
-            yield Phrase(text, pronounce(text))
-
-    return [phrase.text for phrase in of_every_length(draws(), KEYWORDS)]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m earmark_tools.decision.audit", description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -48,7 +31,8 @@ def main() -> None:
     parser.add_argument("--noise", type=Path, help=f"a folder of noise to add, {SNR_DB} dB under the speech")
     args = parser.parse_args()
     rng, model = np.random.default_rng(0), load_model(args.model)
-    keywords = random_keywords(rng)
+    everyday = [text for text in common_phrases() if " " not in text and len(text) > 2]
+    keywords = [phrase.text for phrase in random_phrases(rng, everyday, KEYWORDS)]
     noises = (
         [np.concatenate(list(read_blocks(path))) for path in audio_files(args.noise)] if args.noise else []
     )

@@ -15,7 +15,7 @@ from earmark_tools.augment.surroundings import Surroundings
 from earmark_tools.corpus import Speech
 from earmark_tools.decision.hyperplane import contest, evolve
 from earmark_tools.decision.language import measure_language
-from earmark_tools.decision.phrases import Phrase, rare_phrases, spoken_phrases
+from earmark_tools.decision.phrases import Phrase, random_phrases, spoken_phrases
 from earmark_tools.decision.streams import Listener, Stream
 from earmark_tools.decision.thresholds import calibrate
 from earmark_tools.decision.trials import NONE_HEARD, SHORTEST_IN_CONTEST, Trial, pooled, run_trials
@@ -73,7 +73,8 @@ def fit_decision(
         raise EarmarkError("the speakers set aside for fitting thresholds say too little: add sentences")
     listener = Listener(scorer, talker, surroundings)
     streams = listener.running(rng), listener.alone(rng, phrases)
-    phrases += rare_phrases(rng, talker, phrase_count - len(phrases))
+    everyday = sorted({word for i in talker.chosen for word in speech.utterances[i].words})
+    phrases += random_phrases(rng, everyday, phrase_count - len(phrases))
     most = COMMON_PER_HOUR * streams[0].hours + SPARE_PEAKS
     phrases = [phrase for phrase in phrases if len(streams[0].occurrences(phrase)) < most]
     language = measure_language(alignments, streams[0])

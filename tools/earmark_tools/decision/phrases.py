@@ -1,7 +1,7 @@
 """The trial keywords: words and phrases of every length, such as users might type."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -38,24 +38,23 @@ def spoken_phrases(rng: np.random.Generator, talker: Talker, count: int) -> list
             if first == last or len(words[first]) > 2:  # nobody names an appliance "of the"
                 yield Phrase(text, pronounce(text), (index, first, last))
 
-    return of_every_length(draws(), count)
+    return _of_every_length(draws(), count)
 
 
-def rare_phrases(rng: np.random.Generator, talker: Talker, count: int) -> list[Phrase]:
-    """Words of the lexicon, which are mostly names, and pairs of words that were never said together."""
+def random_phrases(rng: np.random.Generator, everyday: Sequence[str], count: int) -> list[Phrase]:
+    """Half from the whole lexicon, which is mostly names, and half everyday words and pairs of them."""
     lexicon = [word for word, _ in entries() if word.isalpha()]
-    common = sorted({word for index in talker.chosen for word in talker.speech.utterances[index].words})
 
     def draws() -> Iterator[Phrase]:
         while True:
-            pools = (lexicon,) if rng.random() < 0.5 else (common, common)
+            pools = [(lexicon,), (lexicon,), (everyday,), (everyday, everyday)][rng.integers(4)]
             text = " ".join(pool[rng.integers(len(pool))] for pool in pools)
             yield Phrase(text, pronounce(text))
 
-    return of_every_length(draws(), count)
+    return _of_every_length(draws(), count)
 
 
-def of_every_length(draws: Iterator[Phrase], count: int) -> list[Phrase]:
+def _of_every_length(draws: Iterator[Phrase], count: int) -> list[Phrase]:
     chosen: dict[Pronunciation, Phrase] = {}
     taken: Counter[int] = Counter()
     for phrase in islice(draws, DRAWS * count):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -31,14 +32,23 @@ class Stream:
     ends: np.ndarray  # of each, in rows
     hours: float
 
+    @cached_property
+    def _spoken(self) -> tuple[bytes, np.ndarray, np.ndarray]:
+        """The phones without the silences, and the start and the end of each."""
+        said = self.phones != 0
+        return (
+            self.phones[said].astype(np.uint8).tobytes(),
+            np.append(0, self.ends[:-1])[said],
+            self.ends[said],
+        )
+
     def occurrences(self, phrase: Phrase) -> np.ndarray:
         """[times, 2]: the rows between which the phrase's phones were said, in whatever words."""
-        spoken, edges = np.flatnonzero(self.phones), np.append(0, self.ends)
+        spoken, starts, ends = self._spoken
         pattern = b"|".join(re.escape(bytes(map(PHONES.index, phones))) for phones in phrase.pronunciations)
-        matches = re.finditer(pattern, self.phones[spoken].astype(np.uint8).tobytes())
-        return edges[
-            np.array([(spoken[m.start()], spoken[m.end() - 1] + 1) for m in matches], int).reshape(-1, 2)
-        ]
+        return np.reshape(
+            [(starts[m.start()], ends[m.end() - 1]) for m in re.finditer(pattern, spoken)], (-1, 2)
+        )
 
 
 @dataclass(frozen=True)
