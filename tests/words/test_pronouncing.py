@@ -87,6 +87,10 @@ def test_other_usual_readings_are_heard_too(text, said):
     assert pronounce(said)[0] in pronounce(text)
 
 
+def test_a_decade_is_not_in_seconds():
+    assert pronounce("the 80s") == pronounce("the eighties")
+
+
 def test_variants_are_kept_with_the_usual_one_first():
     assert list(map(" ".join, pronounce("tomato"))) == ["T AH M EY T OW", "T AH M AA T OW"]
     many = pronounce("tomato " * 20)

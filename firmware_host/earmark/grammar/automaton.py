@@ -10,6 +10,7 @@ from earmark.errors import EarmarkError
 from earmark.grammar.labels import Label
 
 ARC_STEPS = 6  # making an arc takes about as long as following this many
+UNSEEN = 4  # labels of a sentence that its author does not count: the intent, and "do not" with its veto
 
 States = tuple[int, ...]
 Arcs = tuple[tuple[Label, int], ...]
@@ -97,7 +98,7 @@ class Network:
 
         def visit(subset: States, depth: int) -> int:
             if depth + heights[done.get(subset, 0)] > longest:
-                raise EarmarkError(f"a sentence is too long: the limit is {longest} words and slots")
+                raise EarmarkError(f"a sentence is too long: the limit is {longest - UNSEEN} words and slots")
             if subset not in done:
                 moves: defaultdict[Label, list[int]] = defaultdict(list)
                 for state in subset:

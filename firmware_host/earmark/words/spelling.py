@@ -67,10 +67,10 @@ def _fraction(whole: str | None, above: int, below: int) -> Readings:
     return [[*wholes, "and", *part] for part in (parts[1:2] if above == 1 else parts)] if whole else parts
 
 
-def _plural(token: str) -> Readings:
-    """The "30s" are a decade, and "skip 30s" is in seconds."""
-    digits = token.rstrip("'s")
-    seconds = [[*numeral_readings(digits)[0], "seconds"]] if len(token) == 3 else []
+def _plural(match: re.Match[str]) -> Readings:
+    """The 30s are a decade, but "skip 30s" may be in seconds."""
+    digits, is_decade = match.group().rstrip("'s"), match.string.endswith(("the ", "'"), 0, match.start())
+    seconds = [[*numeral_readings(digits)[0], "seconds"]] if len(match.group()) == 3 and not is_decade else []
     return [say_plural(digits), *seconds]
 
 
@@ -91,7 +91,7 @@ def _token(match: re.Match[str]) -> Readings:
         case "fraction":
             return _fraction(match["whole"], int(match["above"]), int(match["below"]))
         case "plural":
-            return _plural(token)
+            return _plural(match)
         case "money":
             return _money(token)
         case "numbered":
