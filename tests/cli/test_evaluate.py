@@ -10,7 +10,10 @@ import pytest
 
 from chords import chord_model
 from earmark.words import Keyword
-from earmark_tools.evaluation.labelled import audio_files
+from earmark_tools.evaluation import keywords
+from earmark_tools.evaluation.hearing import Heard
+from earmark_tools.evaluation.labelled import Labelled, audio_files
+from earmark_tools.evaluation.matching import Detection, Span
 from earmark_tools.evaluation.measures import Scores
 from earmark_tools.evaluation.suggestion import suggest
 
@@ -85,6 +88,17 @@ def test_a_keyword_is_not_missed_where_a_longer_one_fires_in_its_place(earmark, 
     record("said/kitchen window/1.wav", "kitchen window")
     report = earmark("evaluate", "-kkitchen", "-kkitchen window", "--positive", "said", "--json").report
     assert (report["overall"]["said"], report["misses"]) == (2, [])
+
+
+def test_an_early_weak_event_of_the_loose_search_does_not_hide_the_true_score(monkeypatch):
+    def heard(words, *searches):
+        events = [[Detection("computer", 1, end, score) for end, score in search] for search in searches]
+        return Heard(Labelled(Path("a.wav"), words), 3600, 1, events)
+
+    both = [heard([Span("computer")], [(2, 9)], [(1.7, -9)]), heard([], [(2, 8)], [(1.7, -8)])]
+    monkeypatch.setattr(keywords, "hear", lambda *_: (both, []))
+    scores = keywords.evaluate_keywords([], [Keyword("computer")], chord_model()).scores["computer"]
+    assert (scores.true.tolist(), scores.false.tolist()) == ([9], [8])
 
 
 def test_a_loop_of_links_is_followed_once(own, tmp_path):

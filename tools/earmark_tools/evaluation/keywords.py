@@ -82,7 +82,8 @@ def evaluate_keywords(
     spotters = [Spotter(listed, model, fa_per_hour, anywhere) for listed in (keywords, loose_keywords)]
     heard, faults = hear(recordings, spotters)
     truths = [find_keywords(wanted, one.recording.words) for one in heard]
-    as_set, loose = (_tally(list(wanted), heard, truths, search) for search in (0, 1))
+    searches = zip(*map(_detections, heard), strict=True)
+    as_set, loose = (_tally(list(wanted), heard, truths, search) for search in searches)
     for text, tally in loose.items():
         if not tally.hours.any():
             raise EarmarkError(f"every recording is of {text!r}: add background, to count false alarms in")
@@ -106,11 +107,23 @@ def evaluate_keywords(
     )
 
 
-def _tally(texts: list[str], heard: list[Heard], truths: list[Truth], search: int) -> dict[str, _Tally]:
+def _detections(one: Heard) -> tuple[list[Detection], list[Detection]]:
+    """Those of the search as set, and those with whatever else the loose search found.
+
+    The loose one may fire early on a word that is drawn out, and so never report its best score.
+    """
+    as_set, loose = ([Detection(e.keyword, e.start, e.end, e.score) for e in events] for events in one.events)
+    known = Truth([Span(found.keyword, found.start, found.end) for found in as_set])
+    return as_set, as_set + mark(loose, known).false_alarms
+
+
+def _tally(
+    texts: list[str], heard: list[Heard], truths: list[Truth], search: Sequence[list[Detection]]
+) -> dict[str, _Tally]:
     hours = np.array([one.seconds / 3600 for one in heard])
     tallies = {text: _Tally([], [], hours.copy()) for text in texts}
-    for index, (one, truth) in enumerate(zip(heard, truths, strict=True)):
-        marks = mark((Detection(e.keyword, e.start, e.end, e.score) for e in one.events[search]), truth)
+    for index, (one, truth, detections) in enumerate(zip(heard, truths, search, strict=True)):
+        marks = mark(detections, truth)
         for span, detection in marks.found:
             tallies[span.text].found.append((index, span, detection))
             if one.recording.is_example:
