@@ -18,6 +18,7 @@ from earmark.errors import EarmarkError
 from earmark.textfile import read_text
 
 MAX_DEPTH = 32
+NO_TAGS = "tags such as !secret and !include are not read; put quotes round text that starts with !"
 CURLY_QUOTES = "\u201c\u201d\u2018\u2019"
 
 
@@ -32,10 +33,7 @@ class _Composer(yaml.BaseLoader):
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         event = self.peek_event()
         if (getattr(event, "tag", None) or "").startswith("!"):
-            _refuse(
-                event,
-                "tags such as !secret and !include are not read; put quotes round text that starts with !",
-            )
+            _refuse(event, NO_TAGS)
         if self._depth == MAX_DEPTH and isinstance(event, yaml.CollectionStartEvent):
             _refuse(event, f"nested over {MAX_DEPTH} deep")
         before = self._repeated
@@ -43,9 +41,7 @@ class _Composer(yaml.BaseLoader):
         node = super().compose_node(parent, index)
         self._depth -= 1
         if isinstance(event, yaml.AliasEvent):
-            self._repeated += self._sizes.get(
-                event.anchor or "", 0
-            )  # no reader takes a part that holds itself
+            self._repeated += self._sizes.get(event.anchor or "", 0)  # 0 within itself, which no reader takes
             if self._repeated > self._limit:
                 _refuse(event, f"too large: aliases may repeat at most {self._limit:,} characters")
         elif event.anchor:
@@ -71,7 +67,9 @@ def read_yaml(path: str | os.PathLike[str], limit: int) -> yaml.Node:
         elif cause.startswith("mapping values"):
             cause += ": check the indent, and put quotes round text that has ': '"
         elif cause.startswith("expected <block end>"):
-            cause = "not YAML: check the indent, and put quotes round text that starts with [ or {"
+            cause = (
+                "this is out of place: check the indent, and put quotes round text that starts with [ or {"
+            )
         elif error.context and error.context_mark:
             cause += f" ({error.context} from line {error.context_mark.line + 1})"
         raise EarmarkError(f"{path}, line {error.problem_mark.line + 1}: {cause}") from None

@@ -124,6 +124,10 @@ def test_size_follows_the_text_not_the_sentences(grammar):
     assert len(numbers.automaton) < len(commands(numbers)) / 10
 
 
+def test_a_sentence_may_be_as_long_as_the_limit(grammar):
+    assert list(commands(grammar(one("go " * 124)))) == [" ".join(["go"] * 124)]
+
+
 def test_a_permutation_needs_no_brackets(grammar):
     assert set(commands(grammar(one("lights;on")))) == {"lights on", "on lights"}
 
@@ -206,7 +210,7 @@ ALIASES = "intents:\n  I0: &i {data: [&d {sentences: [&s go" + ", *s" * 300 + "]
         (one("{1.." + "9" * 4400 + ":n}"), "at most nine digits"),
         (one("<r0>", expansion_rules={f"r{i}": f"<r{i + 1}>" for i in range(500)}), "nested over 100"),
         (one("(" * 500 + "go" + ")" * 500), "nested over 32"),
-        (one("go " * 200), "too long"),
+        (one("go " * 125), "too long: the limit is 124"),
         (one("go " * 2000), "5,000 characters"),
         (one("(a;b;c;d;e;f;g;h;i)"), "at most 8 parts"),
         (one("{1..900000000:n}"), "limit is 5,000"),
