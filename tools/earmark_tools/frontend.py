@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-SAMPLE_RATE = 16_000
+from earmark.event import RATE
+
 FRAME = 400
 HOP = 160
 FFT = 512
@@ -29,7 +30,7 @@ def mel_filters(warp: float = 1.0, bands: int = BANDS, low: float = 60, high: fl
     A warp above 1 moves the speech up in frequency, as a shorter vocal tract does. Above a knee the
     warp eases off, so that the Nyquist frequency stays in place.
     """
-    nyquist = SAMPLE_RATE / 2
+    nyquist = RATE / 2
     knee = 0.7 * nyquist / max(warp, 1)
     hertz = np.interp(np.linspace(0, nyquist, BINS), [0, knee, nyquist], [0, knee * warp, nyquist])
     centres, spacing = np.linspace(mel(low), mel(high), bands + 2, retstep=True)

@@ -10,9 +10,9 @@ import numpy as np
 from earmark.runtime._native import lib
 
 from earmark import Event, Keyword, Model, Spotter
-from earmark.audio.convert import RATE
 from earmark.audio.files import CutShort, read_blocks
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark.phones import SILENCE
 from earmark.runtime import find_peaks, frame_costs, with_gaps
 from earmark.strictness import DEFAULT_FA_PER_HOUR

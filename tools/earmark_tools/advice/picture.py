@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.mlab import specgram
 
-from earmark.audio.convert import RATE
+from earmark.event import RATE
 from earmark_tools.advice.explanation import Explanation, KeywordStory
 from earmark_tools.evaluation.plots import save
 from earmark_tools.frontend import FRAME, HOP

@@ -9,9 +9,10 @@ from scipy.signal import oaconvolve
 
 from earmark.audio.files import read_blocks
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark_tools.augment import synthetic
 from earmark_tools.corpus.recording import AUDIO_SUFFIXES
-from earmark_tools.frontend import FRAME, SAMPLE_RATE
+from earmark_tools.frontend import FRAME
 
 MADE_ROOMS = 150
 MADE_NOISES = 100
@@ -55,5 +56,5 @@ def _read(file: Path, shortest: int) -> np.ndarray:
     if not samples.any():
         raise EarmarkError(f"{file}: it is silent")
     if len(samples) < shortest:
-        raise EarmarkError(f"{file}: it must last {1000 * shortest // SAMPLE_RATE} ms or more")
+        raise EarmarkError(f"{file}: it must last {1000 * shortest // RATE} ms or more")
     return samples

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.fft import irfft, rfft, rfftfreq
 
-from earmark_tools.frontend import SAMPLE_RATE
+from earmark.event import RATE
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -11,13 +11,13 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def seconds(duration: float) -> np.ndarray:
-    return np.arange(int(duration * SAMPLE_RATE), dtype=np.float32) / SAMPLE_RATE
+    return np.arange(int(duration * RATE), dtype=np.float32) / RATE
 
 
 def room(rng: np.random.Generator) -> np.ndarray:
     """An impulse response: direct sound, a few early reflections, and a tail whose treble dies first."""
     t, decay_s = seconds(1.0), log_uniform(rng, 0.2, 1.1)
-    spectrum, hertz = rfft(rng.standard_normal(len(t))), rfftfreq(len(t), 1 / SAMPLE_RATE)
+    spectrum, hertz = rfft(rng.standard_normal(len(t))), rfftfreq(len(t), 1 / RATE)
     edges, damping = [0, 500, 1500, 4000, 8001], rng.uniform(0, 0.25)
     tail = np.zeros(len(t))
     for band in range(len(edges) - 1):
@@ -62,7 +62,7 @@ def _rustle(rng: np.random.Generator) -> np.ndarray:
 
 def clatter(rng: np.random.Generator, duration: float) -> np.ndarray:
     """Knocks, tones and rustles at random times over faint hiss."""
-    sound = 0.002 * rng.standard_normal(int(duration * SAMPLE_RATE))
+    sound = 0.002 * rng.standard_normal(int(duration * RATE))
     makers = (_knock, _rustle, _tone)
     for kind in rng.choice(3, int(duration * log_uniform(rng, 1, 10)), p=[0.75, 0.2, 0.05]):
         at = rng.integers(len(sound))

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark.audio.convert import RATE
 from earmark.audio.files import read_blocks
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark.words.lexicon import entries
 from earmark_tools.benchmark.worker import WAKE_WORD
 from earmark_tools.evaluation.labelled import audio_files

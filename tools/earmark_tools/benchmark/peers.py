@@ -15,8 +15,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from earmark.audio.convert import RATE
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark_tools.benchmark import worker
 from earmark_tools.benchmark.material import FRAME, Clip, keywords_for
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from earmark import Model, Spotter
-from earmark.audio.convert import RATE
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark_tools.benchmark.material import keywords_for
 from earmark_tools.standard.tables import read_network
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earmark_tools.frontend import FFT, FRAME, HOP, SAMPLE_RATE
+from earmark.event import RATE
+from earmark_tools.frontend import FFT, FRAME, HOP
 from earmark_tools.hmm.cepstra import CEPSTRA, cepstra_of, spectra_of, with_differences
 from earmark_tools.hmm.model import Floats
 
@@ -23,7 +24,7 @@ def spectral_features(samples: np.ndarray, power: Floats, energy_db: Floats) -> 
     entropy = np.log2(total) - np.einsum("tk,tk->t", power, logs) / total
     flatness = logs.mean(axis=1) - np.log2(total / power.shape[1])
     magnitude = np.cumsum(np.sqrt(power), axis=1)
-    bisector = (magnitude >= magnitude[:, -1:] / 2).argmax(axis=1) * SAMPLE_RATE / FFT / 1000
+    bisector = (magnitude >= magnitude[:, -1:] / 2).argmax(axis=1) * RATE / FFT / 1000
     burst = energy_db + DB_PER_MAXIMUM * _local_maxima(samples, len(power))
     return np.stack([entropy, flatness, bisector, burst], axis=1, dtype=np.float32)
 

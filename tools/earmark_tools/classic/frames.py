@@ -1,6 +1,5 @@
 """Labelled frames to learn from."""
 
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,16 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark_tools.augment.style import Talker
 from earmark_tools.augment.surroundings import Surroundings
 from earmark_tools.augment.waveform import in_room, mixed, noise
 from earmark_tools.corpus import Speech
-from earmark_tools.frontend import HOP, SAMPLE_RATE
+from earmark_tools.frontend import HOP
 from earmark_tools.hmm import Alignments
 from earmark_tools.hmm.model import Ints
 from earmark_tools.stages import progress
 
-FRAMES_PER_HOUR = 3600 * SAMPLE_RATE // HOP
+FRAMES_PER_HOUR = 3600 * RATE // HOP
 
 Disturbance = Callable[[np.ndarray], tuple[np.ndarray, int]]  # gives samples, and the frames put in front
 
@@ -41,14 +41,6 @@ class Frames:
         return Frames(self.features[: self.ends[count - 1]], self.phones[:count], self.ends[:count])
 
 
-def fingerprint(speech: Speech, alignments: Alignments) -> tuple[list[str], int]:
-    """Changes with the audio and with its labels."""
-    checksum = 0
-    for aligned in filter(None, alignments):
-        checksum = zlib.crc32(aligned.phones.tobytes() + aligned.ends.tobytes(), checksum)
-    return [shard.folder.name for shard in speech.shards], checksum
-
-
 def choose(speech: Speech, alignments: Alignments, held_out: bool, hours: float, seed: int) -> list[int]:
     """Aligned utterances in random order, up to so many hours, from the held-out speakers or the others."""
     order = np.random.default_rng(seed).permutation(len(alignments)).tolist()
@@ -57,7 +49,7 @@ def choose(speech: Speech, alignments: Alignments, held_out: bool, hours: float,
         purpose = "to set aside for validation" if held_out else "to train on"
         raise EarmarkError(f"the corpus has no usable speaker {purpose}: it needs more speakers")
     ends = np.cumsum([speech.utterances[i].length for i in usable])
-    return usable[: np.searchsorted(ends, hours * 3600 * SAMPLE_RATE) + 1]
+    return usable[: np.searchsorted(ends, hours * 3600 * RATE) + 1]
 
 
 def labelled_frames(

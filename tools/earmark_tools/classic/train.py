@@ -17,7 +17,6 @@ from earmark_tools.classic.frames import (
     Frames,
     choose,
     everyday_disturbance,
-    fingerprint,
     labelled_frames,
 )
 from earmark_tools.classic.model import STEP_FRAMES, Classic
@@ -25,7 +24,7 @@ from earmark_tools.classic.quantise import scorer_sections
 from earmark_tools.classic.reduction import Machine, reduced, refined, smo_machine
 from earmark_tools.corpus import Speech, prepare
 from earmark_tools.decision import fit_decision
-from earmark_tools.hmm import Alignments, align_corpus
+from earmark_tools.hmm import Alignments, align_corpus, fingerprint
 from earmark_tools.hmm.loop import PhoneLoop, phone_loop
 from earmark_tools.hmm.model import Hmm
 from earmark_tools.hmm.segments import hmm_from_segments

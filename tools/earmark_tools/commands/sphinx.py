@@ -25,9 +25,9 @@ from hassil.expression import (
     TextChunk,
 )
 
-from earmark.audio.convert import RATE
 from earmark.audio.files import read_blocks
 from earmark.cli.main import guarded
+from earmark.event import RATE
 
 LONGEST_S = 40
 PIECE_S = 5  # of a longer clip

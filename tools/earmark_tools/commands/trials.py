@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from earmark.audio.convert import RATE
+from earmark.event import RATE
 from earmark.grammar import Grammar, read_grammar
 from earmark.words.lexicon import look_up
 from earmark_tools.augment.style import Talker

@@ -11,12 +11,12 @@ import numpy as np
 from earmark import Spotter, load_model
 from earmark.audio.files import read_blocks
 from earmark.cli.main import guarded
+from earmark.event import RATE
 from earmark_tools.advice.likeness import common_phrases
 from earmark_tools.augment.waveform import mixed
 from earmark_tools.decision.phrases import random_phrases
 from earmark_tools.evaluation.labelled import audio_files, from_corpus
 from earmark_tools.evaluation.matching import Detection, Span, find_keywords, mark
-from earmark_tools.frontend import SAMPLE_RATE
 from earmark_tools.stages import progress
 
 KEYWORDS = 100
@@ -46,7 +46,7 @@ def main() -> None:
             noise = noises[rng.integers(len(noises))]
             under = noise.take(rng.integers(len(noise)) + np.arange(len(samples)), mode="wrap")
             samples = mixed(samples.astype(np.float32), under.astype(np.float32), SNR_DB)
-        start, hours = hours * 3600, hours + len(samples) / SAMPLE_RATE / 3600
+        start, hours = hours * 3600, hours + len(samples) / RATE / 3600
         truth = find_keywords(
             keywords, [Span(w.text, start + w.start, start + w.end) for w in recording.words]
         )

@@ -44,11 +44,11 @@ def spoken_phrases(rng: np.random.Generator, talker: Talker, count: int) -> list
 def random_phrases(rng: np.random.Generator, everyday: Sequence[str], count: int) -> list[Phrase]:
     """Half from the whole lexicon, which is mostly names, and half everyday words and pairs of them."""
     lexicon = [word for word, _ in entries() if word.isalpha()]
+    kinds: list[list[Sequence[str]]] = [[lexicon], [lexicon], [everyday], [everyday, everyday]]
 
     def draws() -> Iterator[Phrase]:
         while True:
-            pools = [(lexicon,), (lexicon,), (everyday,), (everyday, everyday)][rng.integers(4)]
-            text = " ".join(pool[rng.integers(len(pool))] for pool in pools)
+            text = " ".join(pool[int(rng.integers(len(pool)))] for pool in kinds[rng.integers(len(kinds))])
             yield Phrase(text, pronounce(text))
 
     return _of_every_length(draws(), count)

@@ -7,13 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
+from earmark.event import RATE
 from earmark.phones import PHONES
 from earmark.runtime import Model, frame_costs
 from earmark_tools.augment import waveform
 from earmark_tools.augment.style import Talk, Talker, joined, pause
 from earmark_tools.augment.surroundings import Surroundings
 from earmark_tools.decision.phrases import Phrase
-from earmark_tools.frontend import HOP, SAMPLE_RATE
+from earmark_tools.frontend import HOP
 from earmark_tools.stages import progress
 
 SCENE_FRAMES = 1000  # heard in one room and one noise
@@ -60,7 +61,7 @@ class Listener:
     def running(self, rng: np.random.Generator) -> Stream:
         """Whole sentences, each of them twice."""
         chosen = rng.permutation(self.talker.chosen)
-        hours = np.cumsum([self.talker.speech.utterances[i].length for i in chosen]) / SAMPLE_RATE / 3600
+        hours = np.cumsum([self.talker.speech.utterances[i].length for i in chosen]) / RATE / 3600
         sources = [
             (i, 0, len(self.talker.speech.utterances[i].words)) for i in chosen[hours < MOST_RUNNING_HOURS]
         ]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from earmark.audio.convert import RATE
 from earmark.audio.files import CutShort, read_blocks
 from earmark.audio.search import Listener
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark_tools.evaluation.labelled import Labelled
 from earmark_tools.evaluation.measures import Estimate, bootstrap_ratio
 

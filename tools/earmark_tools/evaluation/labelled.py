@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from earmark.audio.convert import RATE
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark.textfile import read_text
 from earmark.words import split_words
 from earmark_tools.corpus.layouts import find_corpora

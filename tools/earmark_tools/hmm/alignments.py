@@ -1,6 +1,7 @@
 """Phone boundaries for a whole corpus, cached in the work folder."""
 
 import hashlib
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,11 @@ import numpy as np
 
 from earmark.cli.messages import tell
 from earmark.errors import EarmarkError
+from earmark.event import RATE
 from earmark.phones import Pronunciation
 from earmark.words import word_pronunciations
 from earmark_tools.corpus.speech import Shard, Speech, Utterance
-from earmark_tools.frontend import FRAME, HOP, SAMPLE_RATE
+from earmark_tools.frontend import FRAME, HOP
 from earmark_tools.hmm.cepstra import aligner_features
 from earmark_tools.hmm.model import Hmm, Ints
 from earmark_tools.hmm.training import Example, train_hmm
@@ -62,6 +64,14 @@ def align_corpus(speech: Speech, work: Path, seed: int) -> Alignments:
     return alignments
 
 
+def fingerprint(speech: Speech, alignments: Alignments) -> tuple[list[str], int]:
+    """Changes with the audio and with its labels."""
+    checksum = 0
+    for aligned in filter(None, alignments):
+        checksum = zlib.crc32(aligned.phones.tobytes() + aligned.ends.tobytes(), checksum)
+    return [shard.folder.name for shard in speech.shards], checksum
+
+
 def _aligned_shard(speech: Speech, shard: Shard, hmm: Hmm) -> list[Ints]:
     def align_all() -> _Stored:
         aligner, name = Aligner(hmm), speech.utterances[shard.indices[0]].corpus
@@ -76,7 +86,7 @@ def _aligned_shard(speech: Speech, shard: Shard, hmm: Hmm) -> list[Ints]:
 
 def _trained_hmm(speech: Speech, work: Path, seed: int) -> Hmm:
     """One that had all the speech it could use also serves for corpora that are added later."""
-    wanted = TRAINING_HOURS * 3600 * SAMPLE_RATE
+    wanted = TRAINING_HOURS * 3600 * RATE
 
     def train() -> Hmm:
         examples, samples = [], 0
@@ -108,7 +118,7 @@ def _from_labels(utterance: Utterance) -> Ints:
 
 def _spoken(utterance: Utterance) -> list[Sequence[Pronunciation]]:
     """Each word's pronunciations; nothing if the utterance cannot be used."""
-    if not FRAME <= utterance.length <= LONGEST_SECONDS * SAMPLE_RATE:
+    if not FRAME <= utterance.length <= LONGEST_SECONDS * RATE:
         return []
     try:
         return [word_pronunciations(word) for word in utterance.words]

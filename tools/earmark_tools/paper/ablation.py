@@ -14,6 +14,7 @@ from scipy.special import softmax
 
 from earmark import Keyword, Model, load_model
 from earmark.cli.main import guarded
+from earmark.event import RATE
 from earmark.runtime import find_peaks, frame_costs
 from earmark_tools.augment.surroundings import gather
 from earmark_tools.classic.features import features_of
@@ -25,7 +26,7 @@ from earmark_tools.classic.train import Recipe, float_model, folder_of
 from earmark_tools.corpus import Speech, prepare
 from earmark_tools.evaluation.matching import Span, find_keywords
 from earmark_tools.evaluation.measures import figure_of_merit
-from earmark_tools.frontend import HOP, SAMPLE_RATE
+from earmark_tools.frontend import HOP
 from earmark_tools.hmm import Alignments, align_corpus
 from earmark_tools.paper.experiment import common_keywords, marked
 from earmark_tools.stages import load
@@ -40,7 +41,7 @@ def _words(speech: Speech, alignments: Alignments, chosen: Sequence[int]) -> Ite
     for index in chosen:
         aligned = alignments[index]
         assert aligned is not None
-        seconds = (offset + np.append(0, aligned.ends)) * HOP / SAMPLE_RATE
+        seconds = (offset + np.append(0, aligned.ends)) * HOP / RATE
         for number in np.unique(aligned.word[aligned.word >= 0]):
             own = np.flatnonzero(aligned.word == number)
             yield Span(speech.utterances[index].words[number], seconds[own[0]], seconds[own[-1] + 1])

@@ -10,13 +10,14 @@ import numpy as np
 
 from earmark import EarmarkError, Keyword, load_model
 from earmark.audio.files import read_blocks
+from earmark.event import RATE
 from earmark.words import split_words
 from earmark.words.lexicon import look_up
 from earmark_tools.evaluation.hearing import has_enough_speakers
 from earmark_tools.evaluation.labelled import Labelled
 from earmark_tools.evaluation.matching import Detection, Span, Truth, find_keywords, mark
 from earmark_tools.evaluation.measures import Scores, pool
-from earmark_tools.frontend import FRAME, SAMPLE_RATE
+from earmark_tools.frontend import FRAME
 from earmark_tools.hmm.alignments import LONGEST_SECONDS
 from earmark_tools.paper.hearing import Hearing
 from earmark_tools.paper.planes import LEAST_PHONES
@@ -90,7 +91,7 @@ def _samples(sentence: Labelled) -> np.ndarray:
     blocks, length = [], 0
     for block in read_blocks(sentence.path):
         blocks.append(block)
-        if (length := length + len(block)) > LONGEST_SECONDS * SAMPLE_RATE:
+        if (length := length + len(block)) > LONGEST_SECONDS * RATE:
             raise EarmarkError(f"{sentence.path}: a test sentence may last at most {LONGEST_SECONDS} s")
     return np.pad(np.concatenate(blocks), (0, max(FRAME - length, 0)))
 
@@ -98,13 +99,13 @@ def _samples(sentence: Labelled) -> np.ndarray:
 def _searched(
     spotters: Spotters, spots: dict[System, Spot], batch: Sequence[Labelled], first: int
 ) -> dict[System, _Found]:
-    warm_up = Hearing(spotters.parts, np.zeros(SAMPLE_RATE, np.int16))  # so that no loading is timed
+    warm_up = Hearing(spotters.parts, np.zeros(RATE, np.int16))  # so that no loading is timed
     for spot in spots.values():
         spot(warm_up)
     rows, seconds, lengths = defaultdict(list), dict.fromkeys(spots, 0.0), []
     for index, sentence in enumerate(batch, first):
         hearing = Hearing(spotters.parts, _samples(sentence))
-        lengths.append(len(hearing.samples) / SAMPLE_RATE)
+        lengths.append(len(hearing.samples) / RATE)
         for system, spot in spots.items():
             own = hearing.stage(("spot", system), partial(spot, hearing))
             rows[system].append(np.insert(own, 0, index, axis=1))

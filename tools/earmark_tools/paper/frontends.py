@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.fft import irfft
 
+from earmark.event import RATE
 from earmark_tools.classic.features import CEPSTRAL, Scaling, spectral_features
-from earmark_tools.frontend import BINS, HAMMING, SAMPLE_RATE, power_spectra, tracked_level
+from earmark_tools.frontend import BINS, HAMMING, power_spectra, tracked_level
 from earmark_tools.hmm.cepstra import CEPSTRA, DCT, MEL, spectra_of, with_differences
 from earmark_tools.hmm.model import Floats
 
@@ -14,7 +15,7 @@ PRIOR_FRAMES = 100  # that the training speech's mean and variance count for at 
 
 def _bark_filters() -> Floats:
     """[BINS, PLP_BANDS]: Hermansky's critical bands, each weighted by the ear's sensitivity at its centre."""
-    bark = 6 * np.arcsinh(np.linspace(0, SAMPLE_RATE / 2, BINS) / 600)
+    bark = 6 * np.arcsinh(np.linspace(0, RATE / 2, BINS) / 600)
     centres = np.linspace(0, bark[-1], PLP_BANDS)
     apart = bark[:, None] - centres
     masking = 10 ** np.minimum(0, np.minimum(apart + 0.5, -2.5 * (apart - 0.5)))

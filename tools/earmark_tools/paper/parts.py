@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from earmark_tools.classic.features import CEPSTRAL, FEATURES, Scaling
-from earmark_tools.classic.frames import FRAMES_PER_HOUR, Frames, choose, fingerprint, labelled_frames
+from earmark_tools.classic.frames import FRAMES_PER_HOUR, Frames, choose, labelled_frames
 from earmark_tools.corpus import Speech
-from earmark_tools.hmm import Alignments
+from earmark_tools.hmm import Alignments, fingerprint
 from earmark_tools.hmm.loop import PhoneLoop, phone_loop
 from earmark_tools.hmm.model import Floats, Hmm
 from earmark_tools.hmm.segments import hmm_from_segments

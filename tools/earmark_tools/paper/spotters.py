@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from earmark import Keyword, Spotter
+from earmark.event import RATE
 from earmark.phones import PHONES
 from earmark_tools.classic.correction import Correction, fit_correction
 from earmark_tools.evaluation.keywords import LOOSE_FA_PER_HOUR
-from earmark_tools.frontend import FRAME, HOP, SAMPLE_RATE
+from earmark_tools.frontend import FRAME, HOP
 from earmark_tools.paper.hearing import Hearing
 from earmark_tools.paper.keyword_hmm import keyword_states, search_states
 from earmark_tools.paper.parts import Parts
@@ -51,9 +52,7 @@ class Spotters:
 
     def _rows(self, places: Places) -> np.ndarray:
         owners = np.broadcast_to(self.owners[:, None], places.scores.shape)
-        start, end = (
-            (frame * HOP + (FRAME - HOP) / 2) / SAMPLE_RATE for frame in (places.starts, places.ends)
-        )
+        start, end = ((frame * HOP + (FRAME - HOP) / 2) / RATE for frame in (places.starts, places.ends))
         return np.stack([owners, start, end, places.scores], axis=-1)[places.scores > NOWHERE / 2]
 
     def _shipped(self, system: System) -> Spot:

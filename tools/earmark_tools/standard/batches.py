@@ -1,10 +1,10 @@
 """Training batches: recent takes, mixed afresh. Each depends on its seed, process and step alone."""
 
-import os
 from collections.abc import Iterator
 
 import numpy as np
 import torch
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 from torch.utils.data import DataLoader
 
@@ -47,7 +47,7 @@ def batches(takes: Takes, crops: int, steps: range, team: Team) -> Iterator[Batc
 def _made_ahead(takes: Takes, steps: range, team: Team) -> DataLoader:
     """Spare cores make takes for a GPU. A CPU is better spent on the network."""
     gpu = team.device.type == "cuda"
-    workers = max((os.cpu_count() or 1) // team.local_size - 1, 0) if gpu else 0
+    workers = max(cpu_count() // team.local_size - 1, 0) if gpu else 0
     numbers = range(steps.start * team.size + team.rank, steps.stop * team.size, team.size)
     return DataLoader(
         takes, None, sampler=numbers, num_workers=workers, pin_memory=gpu, worker_init_fn=_one_thread

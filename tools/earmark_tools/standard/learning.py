@@ -38,7 +38,7 @@ def optimisers_for(network: Network, recipe: Recipe) -> tuple[torch.optim.Optimi
     ]
     return (
         Muon(groups, recipe.rate, recipe.weight_decay, recipe.momentum),
-        torch.optim.AdamW(named.values(), recipe.rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
+        torch.optim.AdamW([*named.values()], recipe.rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
     )
 
 

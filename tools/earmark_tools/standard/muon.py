@@ -3,7 +3,7 @@
 PyTorch's own version always works in bfloat16, which many CPUs only emulate. This one follows autocast.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 
@@ -27,7 +27,7 @@ class Muon(torch.optim.Optimizer):
     """Updates are scaled to the size of AdamW's, so that the two can share a rate."""
 
     def __init__(
-        self, groups: Iterable[list[torch.Tensor]], lr: float, weight_decay: float, momentum: float
+        self, groups: Iterable[Sequence[torch.Tensor]], lr: float, weight_decay: float, momentum: float
     ) -> None:
         """The matrices of a group have one shape, and are updated together."""
         settings = {"lr": lr, "weight_decay": weight_decay, "momentum": momentum}

@@ -11,7 +11,7 @@ from earmark_tools.augment.style import Talker
 from earmark_tools.augment.surroundings import gather
 from earmark_tools.corpus import Speech, prepare
 from earmark_tools.decision import fit_decision
-from earmark_tools.hmm.alignments import Alignments, align_corpus
+from earmark_tools.hmm.alignments import Alignments, align_corpus, fingerprint
 from earmark_tools.stages import digest
 from earmark_tools.standard.batches import batches
 from earmark_tools.standard.learning import learn
@@ -36,7 +36,7 @@ def train_standard(corpora: list[Path], output: Path, work: Path, recipe: Recipe
         talker = Talker(speech, alignments, held_out=False)
         surroundings = gather(corpora, recipe.seed)
         takes = Takes(talker, Stage(surroundings, talker, recipe.seed), recipe.takes, recipe.seed)
-        run = digest(recipe, [shard.folder.name for shard in speech.shards], surroundings.fingerprint())
+        run = digest(recipe, fingerprint(speech, alignments), surroundings.fingerprint())
         weights = learn(takes, recipe, work / f"network-{run}.pt", team)
     if team.leads:
         heard = [features.cpu() for features, _ in batches(takes, RANGE_CROPS, range(RANGE_BATCHES), team)]
