@@ -183,7 +183,7 @@ def recordings(count):
 # A usual size, ten times that, and one past the limit
 SIZES = {
     keywords: (1000, 10_000, 10_001),
-    decoys: (100, 1000),
+    decoys: (100, 1000, 5000),
     config: (100, 1000, 1001),
     aliases: (1000,),
     flac: (60, 600),

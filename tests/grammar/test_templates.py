@@ -236,7 +236,7 @@ def test_refusals_name_the_file_and_the_cause(grammar, text, cause):
     ("limit", "cause"),
     [
         ("expansion.MAX_STEPS", "takes over 100 steps"),
-        ("compiled.MAX_GUESSED", "lacks over 100"),
+        ("compiled.MAX_GUESSED", "over 100 letters"),
         ("graph.MAX_NODES", "passes 100 nodes"),
     ],
 )

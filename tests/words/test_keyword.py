@@ -88,7 +88,7 @@ def test_a_list_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
         ("fan\n\n世界\n", "line 3: keyword '世界'"),
         (CLEAN.encode("utf-16"), "save it with the encoding UTF-8"),
         (CLEAN.encode("cp1252"), "save it with the encoding UTF-8"),
-        ("fan\nFan; fa-per-hour: 1\n", "given twice, with different settings"),
+        ("fan\nFan; fa-per-hour: 1\n", "line 2: .*given twice, with different settings"),
         ("fan\n" * (MAX_KEYWORDS + 1), "the limit is 10,000"),
         ("fan " * 500_001, "too large"),
         ("fan\n" + "computer " * 9, f"line 2: .*72 phones, and the limit is {lib.EM_MAX_LENGTH}$"),
@@ -103,6 +103,13 @@ def test_a_bad_list_is_refused_with_its_cause(tmp_path, content, cause):
 def test_endless_keywords_are_refused():
     with pytest.raises(EarmarkError, match="the limit is 10,000"):
         distinct(Keyword(str(number), "AH") for number in itertools.count())
+
+
+def test_decoys_count_towards_a_limit_that_stops_the_reading(tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.words.keyword.MAX_LISTENED_FOR", 4)
+    assert len(listed(tmp_path, "fan; not: van\nfan; not: van\nlamp; not: lamb\n")) == 2
+    with pytest.raises(EarmarkError, match="line 2: too many pronunciations"):
+        listed(tmp_path, "fan; not: van; not: pan\nlamp; not: lamb\n世界\n")
 
 
 def test_a_sharp_makes_another_keyword(tmp_path):

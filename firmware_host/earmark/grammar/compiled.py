@@ -14,7 +14,7 @@ from earmark.runtime.model import Model
 from earmark.words.lexicon import look_up
 
 MAX_LABELS = 65_535
-MAX_GUESSED = 10_000
+MAX_GUESSED = 50_000  # letters; each takes about 0.5 ms
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ def read_grammar(path: str | os.PathLike[str]) -> Grammar:
         labels = dict.fromkeys(label for arcs in reversed(automaton) for label, _ in arcs if label != VETO)
         if len(labels) + 2 > MAX_LABELS:
             raise EarmarkError(f"the grammar is too large: it has over {MAX_LABELS:,} words and values")
-        if sum(not look_up(label.word) for label in labels if label.word) > MAX_GUESSED:
+        if sum(len(label.word) for label in labels if label.word and not look_up(label.word)) > MAX_GUESSED:
             raise EarmarkError(
-                f"the grammar is too large: the lexicon lacks over {MAX_GUESSED:,} of its words"
+                f"the grammar is too large: its unlisted words have over {MAX_GUESSED:,} letters"
             )
     except EarmarkError as error:
         raise error if str(error).startswith(f"{file}") else EarmarkError(f"{file}: {error}") from None

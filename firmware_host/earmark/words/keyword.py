@@ -6,7 +6,7 @@ Siobhan; phones: SH AH V AO N; say: shove on; not: she won; fa-per-hour: 0.05
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -18,6 +18,7 @@ from earmark.words.pronouncing import parse_phones, pronounce
 from earmark.words.spelling import fold, split_words
 
 MAX_KEYWORDS = 10_000
+MAX_LISTENED_FOR = 100_000  # pronunciations of all keywords and their decoys
 MAX_TEXT_CHARACTERS = 200
 MAX_PHONES = 64  # EM_MAX_LENGTH in the runtime
 MAX_SETTINGS = 32
@@ -138,7 +139,14 @@ def phrase_key(text: str) -> tuple[str, ...]:
 def distinct(keywords: Iterable[Keyword]) -> list[Keyword]:
     """The keywords, less repeats. One phrase with two different sets of settings is an error."""
     seen: dict[tuple[str, ...], Keyword] = {}
+    listened_for = 0
     for keyword in keywords:
+        if phrase_key(keyword.text) not in seen:
+            listened_for += len(keyword.pronunciations()) + sum(map(len, map(pronounce, keyword.decoys)))
+        if listened_for > MAX_LISTENED_FOR:
+            raise EarmarkError(
+                f"too many pronunciations, with the decoys': the limit is {MAX_LISTENED_FOR:,}"
+            )
         first = seen.setdefault(phrase_key(keyword.text), keyword)
         if len(seen) > MAX_KEYWORDS:
             raise EarmarkError(TOO_MANY)
@@ -158,13 +166,15 @@ def read_keywords(path: str | os.PathLike[str]) -> list[Keyword]:
         raise EarmarkError(f"{path}: no keywords in it")
     if len(numbered) > MAX_KEYWORDS:
         raise EarmarkError(f"{path}: {TOO_MANY}")
-    keywords = []
-    for number, line in numbered:
-        try:
-            keywords.append(parse_keyword(line))
-        except EarmarkError as error:
-            raise EarmarkError(f"{path}, line {number}: {error}") from None
+    reached = 0
+
+    def parsed() -> Iterator[Keyword]:
+        nonlocal reached
+        for number, line in numbered:
+            reached = number
+            yield parse_keyword(line)
+
     try:
-        return distinct(keywords)
+        return distinct(parsed())
     except EarmarkError as error:
-        raise EarmarkError(f"{path}: {error}") from None
+        raise EarmarkError(f"{path}, line {reached}: {error}") from None
