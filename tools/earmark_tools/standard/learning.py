@@ -59,8 +59,9 @@ def learn(takes: Takes, recipe: Recipe, checkpoint: Path, team: Team) -> Weights
 
     stream = batches(takes, recipe.crops, range(first, recipe.steps), team)
     progress = tqdm(stream, "training", recipe.steps, initial=first, disable=None if team.leads else True)
+    losses = torch.zeros(2, device=team.device)
     for step, batch in enumerate(progress, first):
-        losses = _gradients(network, batch, recipe.ctc_weight, team)
+        losses.lerp_(_gradients(network, batch, recipe.ctc_weight, team), max(1 / (step - first + 1), 0.01))
         for optimiser in optimisers:  # neither cares about the gradient's scale, so sums will do
             for group in optimiser.param_groups:
                 group["lr"] = recipe.rate * rate_share(step, recipe.steps)
