@@ -24,7 +24,7 @@ def cost(nats: float) -> int:
 class Hearing:
     """How a model's rows are weighed, in nats."""
 
-    frame_weight: float = 0.35  # for each 30 ms
+    frame_weight: float = 0.4  # for each 30 ms
     frame_cap: float = 16
     ctc_weight: float = 1.0
     ctc_cap: float = 16

@@ -34,12 +34,13 @@ class Tuning:
     slack: float = 20.0
     reserve: float = 25.0
     threshold: float = 2.0
-    spread: float = 6.7  # the threshold rises by this times the root of the phones past SHORT_WORD
+    spread: float = 6.2  # the threshold rises by this times the root of the phones past SHORT_WORD
     rivalry: float = 6.0
     intrusion: float = 16.0
-    doubt: float = 1.0  # for each 30 ms
+    doubt: float = 0.5  # for each 30 ms
     least_speech: float = 15.0
     veto: float = 8.0  # a decoy must win by this much
+    negation: float = 1.0  # and "don't" before a sentence by this much
     pause_per_second: float = 6.0  # of silence within a sentence
     pause_ms: int = 360
     short_wait_ms: int = 420
@@ -47,7 +48,7 @@ class Tuning:
 
 
 WITH_CTC = Tuning(Hearing())
-FRAMES_ONLY = Tuning(Hearing(frame_weight=1.0))
+FRAMES_ONLY = Tuning(Hearing(frame_weight=1.0), spread=6.7, doubt=1.0)
 
 
 def tuning_for(model: Model) -> Tuning:
@@ -93,7 +94,9 @@ def _sentences(automaton: Automaton, numbers: dict[Label, int], model: Model, tu
             graph.arc(pause, state)
         # Of two meanings for the same words, the earlier is the cheaper.
         for order, (label, target) in enumerate(arc for arc in arcs if not arc[0].word):
-            graph.arc(state, target, cost(tuning.veto) if label == VETO else min(order, 8), numbers[label])
+            graph.arc(
+                state, target, cost(tuning.negation) if label == VETO else min(order, 8), numbers[label]
+            )
     tokens = min(len(graph), MAX_TOKENS)
     beam = Beam(cost(tuning.slack + tuning.reserve), tokens, max_marks=tokens + lib.EM_MAX_LABELS)
     return graph.pack(start, beam) + fields(tail)

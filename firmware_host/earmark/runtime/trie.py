@@ -38,12 +38,12 @@ class Entry:
 
 def bound(phones: int) -> float:
     """The most, in nats, that the first stage lets a whole pronunciation cost."""
-    return 1.7 * phones + 1.5
+    return 2.3 * phones + 1.5
 
 
 def limit(heard: int) -> float:
     """The most that its first few phones may cost: enough for one of them to go unheard."""
-    return 5.0 + 1.7 * heard
+    return 5.0 + 2.3 * heard
 
 
 def trie_table(model: Model, entries: Sequence[Entry], anywhere: bool) -> tuple[bytes, list[int]]:
