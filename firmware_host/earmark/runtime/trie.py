@@ -22,6 +22,7 @@ ENDING = np.dtype(
 )  # fmt: skip
 # The longest that a keyword may take. It sets the length of the ring of rows.
 SECONDS_A_PHONE, SPARE_SECONDS = 0.2, 0.8
+NATS_A_PHONE = 2.3  # that the first stage allows
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,12 @@ class Entry:
 
 def bound(phones: int) -> float:
     """The most, in nats, that the first stage lets a whole pronunciation cost."""
-    return 2.3 * phones + 1.5
+    return NATS_A_PHONE * phones + 1.5
 
 
 def limit(heard: int) -> float:
     """The most that its first few phones may cost: enough for one of them to go unheard."""
-    return 5.0 + 2.3 * heard
+    return 5.0 + NATS_A_PHONE * heard
 
 
 def trie_table(model: Model, entries: Sequence[Entry], anywhere: bool) -> tuple[bytes, list[int]]:

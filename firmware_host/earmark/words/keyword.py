@@ -141,13 +141,14 @@ def distinct(keywords: Iterable[Keyword]) -> list[Keyword]:
     seen: dict[tuple[str, ...], Keyword] = {}
     listened_for = 0
     for keyword in keywords:
-        if phrase_key(keyword.text) not in seen:
+        key = phrase_key(keyword.text)
+        if key not in seen:
             listened_for += len(keyword.pronunciations()) + sum(map(len, map(pronounce, keyword.decoys)))
         if listened_for > MAX_LISTENED_FOR:
             raise EarmarkError(
                 f"too many pronunciations, with the decoys': the limit is {MAX_LISTENED_FOR:,}"
             )
-        first = seen.setdefault(phrase_key(keyword.text), keyword)
+        first = seen.setdefault(key, keyword)
         if len(seen) > MAX_KEYWORDS:
             raise EarmarkError(TOO_MANY)
         if (first.phones, first.fa_per_hour, first.decoys) != (

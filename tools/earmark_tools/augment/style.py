@@ -80,7 +80,8 @@ class Talker:
         index = self.draw(rng)
         aligned = self._aligned(index)
         if rng.random() < SHUFFLED_SHARE and aligned.word.max() > 1:
-            spans = [_few_words(rng, aligned, 2 - isolated) for _ in range(2 if isolated else 5)]
+            pieces, most_words = (2, 1) if isolated else (5, 2)
+            spans = [_few_words(rng, aligned, most_words) for _ in range(pieces)]
         else:
             spans = [_few_words(rng, aligned, 3) if isolated else _many_words(rng, aligned, frames)]
         return [self.cut(rng, index, *span, isolated) for span in spans]

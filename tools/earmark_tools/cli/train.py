@@ -20,7 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=Recipe.seed)
     parser.add_argument("--steps", type=int, help=f"of the network, in standard (default: {Recipe.steps})")
-
     parser.add_argument("--crops", type=int, help=f"in each step, in standard (default: {Recipe.crops})")
 
 
