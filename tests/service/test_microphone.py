@@ -23,6 +23,7 @@ from earmark.audio.sources import Capture
 from earmark.cli.main import main
 
 pyaudio = pytest.importorskip("pyaudio")
+from earmark.audio import microphone  # noqa: E402
 from earmark.audio.microphone import match_name  # noqa: E402
 
 # The ring holds half a minute, so that a loaded machine loses nothing.
@@ -262,11 +263,37 @@ def test_a_card_that_portaudio_leaves_out_is_explained(server, tmp_path, monkeyp
     for name, value in server.environment.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(alsa, "refused_cards", lambda: refused)
-    for command in (["doctor", "--device", "usb"], ["devices"]):
+    listed_when_free = "USB PnP Sound Device: Audio (hw:1,0)"
+    for command in (["doctor", "--device", "usb"], ["doctor", "--device", listed_when_free], ["devices"]):
         main(command)
         line = "".join(capsys.readouterr()).splitlines()[-1]
-        assert "'USB PnP Sound Device: USB Audio (hw:1,0)'" in line
+        assert repr(listed_when_free) in line
         assert said in line
+
+
+@pytest.mark.parametrize(
+    ("card", "device", "shown"),
+    [
+        ("USB Audio Device", "USB Audio", "-"),
+        ("C-Media USB Headphone Set", "USB Audio", "Audio"),
+        ("USB2.0 Camera", "USB Audio", "Audio"),
+        ("Yeti Stereo Microphone", "USB Audio", "USB Audio"),
+        ("Intel ICH", "Intel ICH - MIC ADC", "MIC ADC"),
+        ("seeed-2mic-voicecard", "", "-"),
+    ],
+)
+def test_a_refused_card_has_the_name_that_portaudio_gives_it(card, device, shown):
+    assert alsa._joined(card, device) == f"{card}: {shown}"
+
+
+def test_another_microphone_stands_in_for_a_missing_default_but_not_for_a_busy_one(sound, monkeypatch):
+    usb = microphone.Device("USB Mic: Audio (hw:1,0)", 0, 1, 48000, default=True)
+    monkeypatch.setattr(microphone, "_inputs", lambda audio: [usb])
+    monkeypatch.setattr(alsa, "refusal", lambda name: None)
+    assert microphone._find(None, None) == usb
+    monkeypatch.setattr(alsa, "refusal", {"default": Health.BUSY}.get)
+    with pytest.raises(MicrophoneError, match="is busy"):
+        microphone._find(None, None)
 
 
 def test_a_name_is_matched_whatever_its_card_number():

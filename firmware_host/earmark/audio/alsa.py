@@ -57,8 +57,15 @@ def refused_cards(root: Path = Path("/")) -> dict[str, Health]:
             os.close(os.open(root / f"dev/snd/pcmC{card}D{device}c", os.O_RDWR | os.O_NONBLOCK))
         except OSError as error:
             if error.errno in REFUSALS:
-                refused[f"{names.get(card)}: {name or '-'} (hw:{card},{device})"] = REFUSALS[error.errno]
+                refused[f"{_joined(names.get(card, ''), name)} (hw:{card},{device})"] = REFUSALS[error.errno]
     return refused
+
+
+def _joined(card: str, device: str) -> str:
+    """PortAudio leaves out a device's first words where its card's name has them too."""
+    words = device.split()
+    shared = max(count for count in range(len(words) + 1) if " ".join(["", *words[:count]]) in f" {card}")
+    return f"{card}: {' '.join(words[shared:]).removeprefix('- ') or '-'}"
 
 
 def refusal(name: str) -> Health | None:

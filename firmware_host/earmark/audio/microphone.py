@@ -86,6 +86,9 @@ def _find(audio: Any, wanted: str | None) -> Device:
     devices, refused = {device.name: device for device in _inputs(audio)}, alsa.refused_cards()
     if wanted is None:
         name = next((device.name for device in devices.values() if device.default), next(iter(refused), None))
+        # Where ALSA's default will not open, PortAudio takes the first device that does.
+        if name in devices and name != "default" and alsa.refusal("default") == Health.BUSY:
+            name = None
     elif wanted not in devices and (health := alsa.refusal(wanted)):
         raise MicrophoneError(health, describe(wanted, health))
     else:
@@ -144,10 +147,6 @@ class Microphone:
         """False once PortAudio has given up on the device, as when it is unplugged."""
         return bool(self._stream.is_active())
 
-    def close(self, stalled: bool = False) -> None:
-        """Stopping waits for the next block, which a stalled device would take a minute not to give."""
-        if not stalled:
-            # Closing a running stream would cancel PortAudio's thread, perhaps while it holds Python's lock.
-            with alsa.hushed(), suppress(OSError):
-                self._stream.stop_stream()
+    def close(self) -> None:
+        """Aborts the stream. Stopping it would wait for the next block: a minute, if the device stalls."""
         self._close()

@@ -99,7 +99,7 @@ class Capture:
     def close(self) -> None:
         microphone, self.microphone = self.microphone, None
         if microphone:
-            microphone.close(stalled=self._waits >= STALLED_AFTER_WAITS)
+            microphone.close()
 
     def _open(self) -> None:
         from earmark.audio.microphone import Microphone  # only now is PyAudio needed
