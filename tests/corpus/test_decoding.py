@@ -65,8 +65,7 @@ def test_a_changed_corpus_is_decoded_anew_at_16_khz_and_quietly(corpus, tmp_path
 def test_other_sound_of_the_same_length_is_not_taken_from_the_cache(corpus, tmp_path):
     prepare([corpus], tmp_path / "work")
     soundfile.write(corpus / "go" / "0_nohash_0.wav", CLIPS[0] // 2, 16000)
-    with pytest.raises(EarmarkError, match="holds other sound under the same file names"):
-        prepare([corpus], tmp_path / "work")
+    assert prepare([corpus], tmp_path / "work").samples(0).tolist() == (CLIPS[0] // 2).tolist()
 
 
 def test_two_runs_can_share_a_work_folder(corpus, tmp_path, monkeypatch):

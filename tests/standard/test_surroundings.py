@@ -35,6 +35,7 @@ def test_a_recording_that_would_spoil_training_is_named(gather_with, name, sampl
 def test_mp3_is_read_and_hidden_files_are_not(gather_with, tmp_path):
     gather_with("noise/fan.wav", HISS)
     (tmp_path / "noise/._fan.wav").write_bytes(b"\0\5\26\7 what macOS keeps beside a file")
+    gather_with("noise/.trash/fan.wav", HISS)
     assert len(gather_with("noise/tap.mp3", HISS).noises) == 2
 
 

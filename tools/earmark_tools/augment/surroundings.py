@@ -11,7 +11,7 @@ from earmark.audio.files import read_blocks
 from earmark.errors import EarmarkError
 from earmark.event import RATE
 from earmark_tools.augment import synthetic
-from earmark_tools.corpus.recording import AUDIO_SUFFIXES
+from earmark_tools.corpus.recording import AUDIO_SUFFIXES, walk
 from earmark_tools.frontend import FRAME
 
 MADE_ROOMS = 150
@@ -37,8 +37,9 @@ def gather(corpora: list[Path], seed: int) -> Surroundings:
     rng = np.random.default_rng(seed)
 
     def recordings(name: str, shortest: int = 1) -> list[np.ndarray]:
-        files = [file for corpus in corpora for file in sorted((corpus / name).rglob("*"))]
-        files = [file for file in files if file.suffix.lower() in AUDIO_SUFFIXES and file.name[0] != "."]
+        folders = [corpus / name for corpus in corpora if (corpus / name).is_dir()]
+        files = [file for folder in folders for _, _, listed in walk(folder) for file in listed]
+        files = [file for file in files if file.suffix.lower() in AUDIO_SUFFIXES]
         chosen = (files[i] for i in rng.permutation(len(files))[:MAX_RECORDINGS])
         return [_read(file, shortest) for file in chosen]
 

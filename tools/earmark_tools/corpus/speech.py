@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -69,11 +68,7 @@ def prepare(corpora: list[Path], work: Path) -> Speech:
 
 
 def _prepared(corpora: list[Corpus], work: Path) -> Speech:
-    found = {}
-    for corpus in corpora:
-        folder = make_folder(work / "corpus" / f"{corpus.layout}-{_fingerprint(corpus)}")
-        _refuse_other_sound(corpus, folder)
-        found[folder] = corpus
+    found = {make_folder(work / "corpus" / f"{c.layout}-{_fingerprint(c)}"): c for c in corpora}
     utterances: list[Utterance] = []
     samples: list[NDArray[np.int16]] = []
     shards = []
@@ -91,26 +86,13 @@ def _prepared(corpora: list[Corpus], work: Path) -> Speech:
 
 
 def _fingerprint(corpus: Corpus) -> str:
-    """Changes when a recording is added, removed, resized or transcribed anew, but not when all are moved."""
+    """Changes when a recording is added, removed, altered or transcribed anew, but not when all are moved."""
     digest = hashlib.sha256()
     for item in corpus.recordings:
         digest.update(repr((item.audio.name, item.audio.stat().st_size, item.speaker, item.text)).encode())
-    return digest.hexdigest()[:12]
-
-
-def _refuse_other_sound(corpus: Corpus, folder: Path) -> None:
-    """A WAV file that is filtered, or recorded again for as long, leaves the fingerprint as it was."""
-    checksum, kept = 0, folder / "checksum"
-    for item in corpus.recordings:
         if item.audio.suffix.casefold() in UNCOMPRESSED:
-            checksum = zlib.crc32(item.audio.read_bytes(), checksum)
-    if not kept.exists():
-        write_atomically(kept, b"%d" % checksum)
-    elif kept.read_bytes() != b"%d" % checksum:
-        raise EarmarkError(
-            f"{corpus.root}: {folder.parent.parent} holds other sound under the same file names: "
-            "delete that work folder, or, to use both versions, rename the files of one"
-        )
+            digest.update(item.audio.read_bytes())
+    return digest.hexdigest()[:12]
 
 
 def _decode(corpus: Corpus, folder: Path) -> None:
