@@ -142,6 +142,11 @@ def test_signs_and_numerals_are_said(grammar):
     assert "channel one oh one five percent and cafe" in found
 
 
+def test_punctuation_that_is_no_slip_stays_silent(grammar):
+    found = commands(grammar(one("[okay, go] (a/c|fan) (1/2) 3... 2 {0..5,5:n}")))
+    assert "okay go a c one half three two five" in found
+
+
 def test_skip_words_may_surround_a_sentence(grammar):
     found = commands(grammar(one("stop", skip_words=["please", "can you"])))
     assert {"stop", "can you please stop", "stop please"} <= set(found)
@@ -173,6 +178,14 @@ def test_unquoted_words_stay_words(grammar):
         lambda text: text.replace("turn", "TURN").replace("sentences", "Sentences").encode(),
         lambda text: text.replace('"dim {name} to', '"Dím\u00a0 {name}  to').encode(),
         lambda text: text.replace('"[please|kindly]"', "\u201c[please|kindly]\u201d").encode(),
+        lambda text: text.replace("- fan", "- fan\n        - fan").encode(),
+        lambda text: (
+            text.replace('- "turn', "  turn")
+            .replace(
+                '})"\n          - "<polite> light[s] {state}"', "})\n            <polite> light[s] {state}"
+            )
+            .encode()
+        ),
         lambda text: ("---\n# mine\n" + text + "skip_words:\nresponses: {intents: {}}\n").encode(),
     ],
 )
@@ -217,6 +230,12 @@ ALIASES = "intents:\n  I0: &i {data: [&d {sentences: [&s go" + ", *s" * 300 + "]
         (one("{9..1:n}"), "low to high"),
         (one("{1..5:n} plus {1..5:n}"), "slot 'n' twice"),
         (one("[please]"), "can be empty"),
+        (one("wait [1..60] minutes"), "write a range as"),
+        (HOME.replace("[the lamp]", "[1..60]"), "line 13: .*write a range as"),
+        (HOME.replace('{values: ["on", "off"]}', "\n    values: on, off"), r"line 16: .*put \[ and \]"),
+        (HOME + "skip_words: please, now", r"put \[ and \]"),
+        (one("start the (fan, heater)"), r"put \| between"),
+        (one("start the (fan/heater)"), r"put \| between"),
         (one("turn (on|off"), r"'\)' is missing"),
         (one("turn on] it"), "no opening bracket"),
         (one("turn () on"), "empty"),

@@ -172,3 +172,35 @@ def test_a_line_of_a_keyword_file_with_one_setting_needs_no_quotes(read):
 def test_a_program_is_found_beside_the_config_from_any_folder(read, tmp_path):
     (tmp_path / "relay.sh").touch(0o755)
     assert read("keywords: fan\nrun: [./relay.sh, a/b]").run == (str(tmp_path / "relay.sh"), "a/b")
+
+
+LISTED = "keywords:\n  - computer\n  - kitchen lights\n  - fan off\n"
+SETTINGS = "keywords:\n  - word: computer\n    live: off\n    fa_per_hour: 2\n    not: [commuter, compute]\n"
+
+
+@pytest.mark.parametrize(
+    ("clean", "slipped"),
+    [
+        (LISTED, LISTED.replace("- k", " - k")),
+        (LISTED, LISTED.replace("- kitchen lights", ' - "kitchen lights"').replace("\n", "\r\n\r\n")),
+        (LISTED, LISTED.replace("- ", "")),
+        (LISTED, LISTED.replace("- ", "-")),
+        (LISTED, LISTED.replace("- kitchen", "- word:kitchen")),
+        (LISTED, LISTED.replace("kitchen ", "kitchen\n    ")),
+        (LISTED, LISTED.replace("- kitchen ", "- &name kitchen\n    ")),
+        (SETTINGS, SETTINGS.replace("live: off", "  live:off")),
+        (SETTINGS, SETTINGS.replace("[commuter, compute]", "\n      - commuter\n       - compute")),
+        (SETTINGS[: SETTINGS.index("not")], SETTINGS[: SETTINGS.index("not")].replace(": ", ":")),
+    ],
+)
+def test_a_slip_of_a_dash_or_a_space_does_not_join_phrases(read, clean, slipped):
+    assert read(slipped).rules == read(clean).rules
+
+
+def test_a_mistake_in_a_slipped_line_names_that_line(read):
+    with pytest.raises(EarmarkError, match=r"line 4: .*listed twice"):
+        read("keywords:\n  - fan\n\n   - Fan\n")
+
+
+def test_a_wrapped_action_stays_one_line(read):
+    assert read("keywords: fan\nrun:\n  cat\n  - notes").run[-1] == "cat - notes"

@@ -19,6 +19,7 @@ from earmark.errors import EarmarkError
 from earmark.grammar.labels import Value
 from earmark.grammar.ranges import Range
 from earmark.yamlfile import Setting, read_yaml
+from earmark.yamlslips import phrases
 
 MAX_CHARACTERS = 250_000
 MAX_TEMPLATE = 5_000  # characters
@@ -28,6 +29,10 @@ MAX_FIXED_SLOTS = 16
 MAX_NUMBER = 999_999_999
 FRACTIONS = {"halves": (0, 5), "tenths": tuple(range(10))}
 NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
+# Punctuation is silent, so these would be heard as a run of words.
+BARE_RANGE = re.compile(r"[0-9] ?\.\. ?-?[0-9]")
+NO_CHOICE = re.compile(r"(?<!\\)\([^()|;]*\)")
+WRONG_BAR = re.compile(r"[^\W\d] ?[,/] ?[^\W\d]")
 
 # Names that Home Assistant uses only after a sentence has matched, or only for typed text.
 IGNORED = ("responses", "response", "metadata", "context", "type", "digits", "words", "filter_with_regex")
@@ -174,7 +179,7 @@ def _range(setting: Setting) -> Range:
 
 
 def _items(setting: Setting) -> list[Setting]:
-    items = [item for item in setting.items(MAX_ITEMS) if not _is_blank(item)]
+    items = [item for item in phrases(setting, MAX_ITEMS) if not _is_blank(item)]
     if not items:
         raise setting.error("the list is empty")
     return items
@@ -187,7 +192,20 @@ def _section(fields: dict[str, Setting], name: str) -> dict[str, Setting]:
 def _text(setting: Setting) -> str:
     if len(text := setting.text()) > MAX_TEMPLATE:
         raise setting.error(f"a template has at most {MAX_TEMPLATE:,} characters")
-    return " ".join(text.split())
+    text = " ".join(text.split())
+    said = re.sub(r"\{[^{}]*\}|<[^<>]*>", "x", text)
+    if BARE_RANGE.search(said):
+        raise setting.error("write a range as {1..60:slot}, or as a list with 'range: {from: 1, to: 60}'")
+    if wrong := next(filter(WRONG_BAR.search, NO_CHOICE.findall(said)), None):
+        raise setting.error(f"put | between the choices in {wrong[:80]!r}, or a space if all is said")
+    return text
+
+
+def _words(setting: Setting) -> Setting:
+    """A list of short phrases, which commas alone do not make."""
+    if isinstance(setting.node, yaml.ScalarNode) and not setting.node.style and "," in setting.node.value:
+        raise setting.error("put [ and ] round a list, or quotes round one phrase that has a comma")
+    return setting
 
 
 def _plain(setting: Setting) -> Template:
@@ -218,7 +236,7 @@ def _list(setting: Setting) -> SlotList:
         raise setting.error("a list needs either 'values' or 'range'")
     if "range" in fields:
         return _range(fields["range"])
-    return tuple(map(_list_value, _items(fields["values"])))
+    return tuple(map(_list_value, _items(_words(fields["values"]))))
 
 
 def _definitions(fields: dict[str, Setting]) -> tuple[dict[str, Template], dict[str, SlotList]]:
@@ -253,5 +271,5 @@ def read_templates(path: str | os.PathLike[str]) -> Templates:
     )
     if not blocks:
         raise fields["intents"].error("there are none")
-    skipped = fields["skip_words"].items(MAX_ITEMS) if "skip_words" in fields else []
+    skipped = phrases(_words(fields["skip_words"]), MAX_ITEMS) if "skip_words" in fields else []
     return Templates(blocks, tuple(_plain(words) for words in skipped if not _is_blank(words)))

@@ -31,6 +31,7 @@ from earmark.words import Keyword, parse_keyword, phrase_key
 from earmark.words.keyword import MAX_SETTINGS, MAX_TEXT_CHARACTERS
 from earmark.words.pronouncing import parse_phones, pronounce
 from earmark.yamlfile import Setting, read_yaml
+from earmark.yamlslips import phrases, with_spaces
 
 MAX_CHARACTERS = 200_000
 MAX_RULES = 1_000
@@ -46,7 +47,7 @@ def read_config(path: str | os.PathLike[str]) -> Config:
     values, places = _read(
         root,
         {
-            "keywords": lambda setting: setting.items(MAX_RULES),
+            "keywords": partial(phrases, limit=MAX_RULES),
             "commands": _as_it_is,
             "model": _model,
             "fa_per_hour": _strictness,
@@ -100,7 +101,7 @@ def _matching(pattern: str, expected: str) -> Callable[[Setting], str]:
 
 def _each(parse: Callable[[str], Any]) -> Callable[[Setting], list[Any]]:
     def read(setting: Setting) -> list[Any]:
-        texts = [item.text() for item in setting.items(MAX_SETTINGS)]
+        texts = [item.text() for item in phrases(setting, MAX_SETTINGS)]
         with setting.blamed():
             return [parse(text) for text in texts]
 
@@ -146,26 +147,23 @@ def _rules(items: list[Setting], has_grammar: bool) -> tuple[Rule, ...]:
 
 
 def _rule(item: Setting) -> Rule:
-    if item.is_text:
-        return Rule(*_each(parse_keyword)(item))
-    if (line := item.unquoted_line()) and ";" in line.partition(":")[0]:
+    readers: Readers = {
+        "word": Setting.text,
+        "phones": _each(parse_phones),
+        "say": _each(_say),
+        "not": _each(str),
+        "fa_per_hour": _strictness,
+        "run": _program,
+        "hand_over": _program,
+        "wake": Setting.flag,
+        "live": Setting.flag,
+    }
+    item = with_spaces(item, "word", readers)
+    line = item.text() if item.is_text else item.unquoted_line()
+    if line and (item.is_text or ";" in line.partition(":")[0]):
         with item.blamed():
             return Rule(parse_keyword(line))
-    values, places = _read(
-        item,
-        {
-            "word": Setting.text,
-            "phones": _each(parse_phones),
-            "say": _each(_say),
-            "not": _each(str),
-            "fa_per_hour": _strictness,
-            "run": _program,
-            "hand_over": _program,
-            "wake": Setting.flag,
-            "live": Setting.flag,
-        },
-        required="word",
-    )
+    values, places = _read(item, readers, required="word")
     said = [phones for ways in values.pop("say", []) for phones in ways]
     with places["word"].blamed():
         keyword = Keyword(
