@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -155,3 +156,57 @@ def test_listen_stops_when_its_terminal_closes(config_file):
 def test_running_out_of_memory_is_one_line(capsys):
     assert guarded(lambda: len(bytearray(1 << 60))) == 1
     assert capsys.readouterr().err == "earmark: out of memory: give it less at once, or more memory\n"
+
+
+@pytest.fixture
+def finishing(tmp_path, model):
+    """`listen` at the end of a file: one action is waiting for the file "go", and another for its turn."""
+    soundfile.write(tmp_path / "clip.wav", spoken(ON, 0.7, OFF), 16000)
+    action = 'echo $$ >> pids; until [ -e go ]; do sleep 0.05; done; echo "$EARMARK_KEYWORD" >> done'
+    command = [
+        *EARMARK,
+        "listen",
+        "--model",
+        model,
+        "-k",
+        ON,
+        "-k",
+        OFF,
+        "--run",
+        action,
+        "--input",
+        "clip.wav",
+    ]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        manager.settimeout(PATIENCE)
+        env = os.environ | {"NOTIFY_SOCKET": str(tmp_path / "notify")}
+        with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as process:
+            while manager.recv(999) != b"STOPPING=1":
+                pass
+            wait_until(lambda: lines_of(tmp_path / "pids"))
+            yield process
+            (tmp_path / "go").touch()
+
+
+def test_sigterm_after_a_file_has_ended_lets_the_waiting_actions_run(finishing, tmp_path):
+    finishing.terminate()
+    (tmp_path / "go").touch()
+    assert finishing.wait(PATIENCE) == 0
+    assert lines_of(tmp_path / "done") == [ON, OFF]
+
+
+def test_an_interrupt_of_the_last_actions_leaves_none_running_and_says_so(finishing, tmp_path):
+    finishing.send_signal(signal.SIGINT)
+    assert finishing.wait(PATIENCE) == 128 + signal.SIGINT
+    (pid,) = lines_of(tmp_path / "pids")
+    assert not Path("/proc", pid).exists()
+    assert b"actions: 1 still waiting, and dropped" in finishing.stderr.read()
+
+
+def test_a_script_saved_with_crlf_is_named_as_the_cause(tmp_path):
+    script = tmp_path / "relay.sh"
+    script.write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    script.chmod(0o755)
+    with pytest.raises(EarmarkError, match="ends in CRLF"):
+        run_program((str(script),), "it", {}, PATIENCE)

@@ -78,8 +78,9 @@ def run(args: argparse.Namespace) -> int:
     terminals = list(filter(os.isatty, range(3)))
 
     def stop(*_: object) -> None:
+        was_listening = not service.is_stopping
         service.stop()
-        if not source.is_live:  # a pipe may keep the loop waiting for ever
+        if was_listening and not source.is_live:  # a pipe may keep the loop waiting for ever
             sys.exit()
 
     def hang_up(*_: object) -> None:

@@ -1,6 +1,7 @@
 """The programs that users run on events."""
 
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -16,6 +17,8 @@ from earmark.service.config import Config, Program, search_path
 
 GRACE_SECONDS = 1.0
 STDERR = 2
+
+Process = subprocess.Popen[bytes]
 
 
 def programs_for(event: Event, config: Config) -> Iterator[Program]:
@@ -37,11 +40,13 @@ def run_program(
     seconds: float,
     feed: Iterable[bytes] = (),
     on_kill: Callable[[int], object] = lambda session: None,
+    running: set[Process] | None = None,
 ) -> None:
     """Runs a program with `feed` as its input, and for at most `seconds` after the last of that.
 
     Its output goes to standard error, since standard output is for events. Raises EarmarkError if it fails.
-    It runs in a session of its own, whose id `on_kill` gets if the time runs out.
+    It runs in a session of its own, whose id `on_kill` gets if the time runs out. Until it ends, it is
+    kept in `running`.
     """
     inherited = {name: value for name, value in os.environ.items() if name not in systemd.VARIABLES}
     try:
@@ -53,7 +58,11 @@ def run_program(
             start_new_session=True,
         )
     except (OSError, UnicodeError) as error:
-        raise EarmarkError(f"{label} cannot start: {error}") from error
+        is_script = isinstance(error, FileNotFoundError) and shutil.which(program[0], path=search_path())
+        cause = f"the #! line of {program[0]} names no program, or ends in CRLF" if is_script else error
+        raise EarmarkError(f"{label} cannot start: {cause}") from error
+    running = set() if running is None else running
+    running.add(process)
     # Another thread writes, or a program that does not read would escape its time limit.
     pending: SimpleQueue[bytes | None] = SimpleQueue()
     threading.Thread(target=_write, args=(process.stdin, pending), daemon=True).start()
@@ -62,9 +71,11 @@ def run_program(
     try:
         status = process.wait(seconds)
     except subprocess.TimeoutExpired:
-        _kill(process)
+        kill(process)
         on_kill(process.pid)
         raise EarmarkError(f"{label} was stopped at its limit of {seconds:g} s") from None
+    finally:
+        running.remove(process)
     if status:
         how = f"failed with status {status}" if status > 0 else f"was ended by signal {-status}"
         raise EarmarkError(f"{label} {how}")
@@ -77,7 +88,7 @@ def _write(pipe: IO[bytes], pending: "SimpleQueue[bytes | None]") -> None:
             pipe.flush()
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def kill(process: Process) -> None:
     """Ends the program and all that it started."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(OSError):

@@ -56,12 +56,17 @@ class Service:
             server = self._serve_orders(stack)
             stack.callback(server.close)
             self._variables["EARMARK_SOCKET"] = str(server.path)
+            stack.callback(self._outputs.abandon)
             stack.callback(self._finish)
             if self._link:
                 self._link.start()
             systemd.notify("READY=1")
             self._listen()
         self._raise_crash()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopped
 
     def stop(self) -> None:
         self._stopped = True

@@ -8,7 +8,7 @@ import numpy as np
 
 from earmark import Event
 from earmark.service import recordings
-from earmark.service.actions import programs_for, run_program
+from earmark.service.actions import Process, kill, programs_for, run_program
 from earmark.service.config import Config
 from earmark.service.events import as_environment, event_type
 from earmark.service.handover import Speech
@@ -30,7 +30,8 @@ class Outputs:
         on_kill: Callable[[int], object],
     ) -> None:
         self._handler, self._variables = handler, variables
-        self._run = partial(run_program, on_kill=on_kill)
+        self._running: set[Process] = set()
+        self._run = partial(run_program, on_kill=on_kill, running=self._running)
         self._handling = Worker("events", MAX_WAITING_EVENTS)
         self._acting = Worker("actions", MAX_WAITING_EVENTS)
         self._handing = Worker("hand-overs", MAX_WAITING_AUDIO)
@@ -88,6 +89,13 @@ class Outputs:
         self.cut()
         for worker in self.workers:
             worker.close()
+
+    def abandon(self) -> None:
+        """Ends what an interrupted `close` leaves, since nothing would hold a program to its time limit."""
+        for worker in self.workers:
+            worker.drop_waiting()
+        for process in list(self._running):
+            kill(process)
 
     def _end_speech(self) -> None:
         if self._speech:

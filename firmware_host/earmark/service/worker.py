@@ -53,6 +53,13 @@ class Worker:
         if self._thread.ident:
             self._thread.join()
 
+    def drop_waiting(self) -> None:
+        with self._changed:
+            if self._jobs:
+                log.warning("%s: %d still waiting, and dropped", self._name, len(self._jobs))
+            self.dropped += len(self._jobs)
+            self._jobs.clear()
+
     def _work(self) -> None:
         while True:
             with self._changed:
