@@ -14,6 +14,7 @@ from earmark.event import Event, Kind
 from earmark.runtime import Model, compile_keywords, load_model, memory
 from earmark.runtime._native import ffi, lib
 from earmark.strictness import DEFAULT_FA_PER_HOUR
+from earmark.textfile import item_of
 from earmark.words import Keyword, distinct, parse_keyword, phrase_key
 from earmark.words.keyword import MAX_TEXT_CHARACTERS
 
@@ -66,7 +67,8 @@ class Spotter:
         not_understood: bool = False,
     ) -> None:
         given = [keywords] if isinstance(keywords, Keyword | str) else keywords
-        self.keywords = tuple(distinct(parse_keyword(k) if isinstance(k, str) else k for k in given))
+        items = filter(None, (item_of(k) if isinstance(k, str) else k for k in given))
+        self.keywords = tuple(distinct(parse_keyword(k) if isinstance(k, str) else k for k in items))
         if isinstance(grammar, str | os.PathLike):
             from earmark.grammar import read_grammar
 

@@ -24,14 +24,21 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
         raise EarmarkError(f"{path}: not UTF-8 text; save it with the encoding UTF-8") from error
     if "\0" in text:
         raise EarmarkError(f"{path}: not UTF-8 text (it has zero bytes); save it with the encoding UTF-8")
+    if text.startswith("{\\rtf"):
+        raise EarmarkError(f"{path}: it is rich text (RTF); save it as plain text")
     if len(text) > limit:
         raise EarmarkError(f"{path}: too large: the limit is {limit:,} characters")
     return text
 
 
+def item_of(line: str) -> str:
+    """What a line of a list holds: nothing, if it is blank or a comment."""
+    bare = line and COMMENT.sub("", INVISIBLE.sub("", line)).strip().rstrip(",; \t")
+    return bare and QUOTED.sub(r"\1", LIST_MARK.sub("", bare)).strip()
+
+
 def read_items(path: str | os.PathLike[str], limit: int) -> Iterator[tuple[int, str]]:
-    """The items of a list that has one a line, each after its line's number. It skips blanks and comments."""
-    for number, line in enumerate(INVISIBLE.sub("", read_text(path, limit)).splitlines(), 1):
-        bare = line and COMMENT.sub("", line).strip().rstrip(",; \t")
-        if item := bare and QUOTED.sub(r"\1", LIST_MARK.sub("", bare)).strip():
+    """The items of a list that has one a line, each after its line's number."""
+    for number, line in enumerate(read_text(path, limit).splitlines(), 1):
+        if item := item_of(line):
             yield number, item

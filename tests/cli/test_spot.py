@@ -185,3 +185,15 @@ def test_a_name_that_the_locale_cannot_spell_is_escaped(earmark, record, monkeyp
         patch.setattr("sys.stdout", output)
         assert earmark("spot", "-k", "héy computer", clip).status == 0
     assert rb"h\xe9y computer" in output.buffer.getvalue()
+
+
+def test_a_file_is_not_taken_for_a_keyword(earmark, record):
+    Path("words.txt").write_text("computer")
+    outcome = earmark("spot", "-k", "words.txt", record("a.wav", "computer"))
+    assert (outcome.status, len(outcome.errors)) == (1, 1)
+    assert "with --keywords" in outcome.errors[0]
+
+
+def test_a_keyword_file_saved_as_rich_text_is_named_as_such(earmark, record):
+    Path("words.txt").write_text(r"{\rtf1\ansi computer}")
+    assert "save it as plain text" in earmark("spot", "--keywords", "words.txt", record("a.wav")).errors[0]

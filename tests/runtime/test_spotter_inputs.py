@@ -152,3 +152,8 @@ def test_a_keyword_is_found_by_another_spelling_without_a_look_at_the_others(mon
     with pytest.raises(EarmarkError, match=r"^'x{60}' is not one of the keywords"):
         spotter.keyword_named("x" * 1_000_000)
     assert spelled == ["hey_computer"]
+
+
+def test_the_lines_of_a_keyword_file_mean_what_they_do_in_the_file():
+    lines = ["\ufeff# the kitchen\n", "1. computer  # wakes it\r\n", "\n", '- "room #4"\n']
+    assert Spotter(lines, chord_model()).live == ("computer", "room #4")

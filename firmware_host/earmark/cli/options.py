@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from itertools import chain
 
 from earmark import Spotter
@@ -71,6 +72,9 @@ def add_spotting_options(parser: argparse.ArgumentParser) -> None:
 
 def keywords_from(args: argparse.Namespace) -> list[Keyword]:
     """Those of every -k and --keywords. There may be none only if there is a grammar."""
+    for word in args.keyword:
+        if os.path.splitext(word)[1] and os.path.isfile(word):
+            raise EarmarkError(f"{word} is a file, not a keyword: give a list of them with --keywords")
     keywords = distinct(
         chain(map(parse_keyword, args.keyword), chain.from_iterable(map(read_keywords, args.keywords)))
     )
