@@ -17,8 +17,15 @@ static void fail(const char *reason) {
     exit(EXIT_FAILURE);
 }
 
-static bool is_compressed(const void *head) {
-    return !memcmp(head, "fLaC", 4) || !memcmp(head, "OggS", 4) || !memcmp(head, "ID3", 3);
+/* Judges by the first 12 bytes. Raw audio can start with an MP3's sync bits too, so an untagged MP3 is known
+ * by the zeros that follow them in its index frame. */
+static bool is_other_format(const uint8_t *head) {
+    static const char *const marks[] = {"fLaC", "OggS", "ID3", "FORM", "caff", "NIST", "RF64", "RIFX", ".snd"};
+    static const uint8_t zeros[8] = {0};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (!memcmp(head, marks[i], strlen(marks[i]))) return true;
+    bool is_mp3 = head[0] == 0xff && head[1] != 0xff && (head[1] & 0xe7) == 0xe3 && !memcmp(head + 4, zeros, 8);
+    return is_mp3 || !memcmp(head + 4, "ftyp", 4);
 }
 
 /* Reads up to the samples of a WAV stream whose first 12 bytes are gone. */
@@ -85,7 +92,8 @@ int main(int argc, char **argv) {
 
     int16_t samples[CHUNK];
     size_t count = fread(samples, sizeof *samples, 6, stdin);
-    if (count == 6 && is_compressed(samples)) fail("the audio must be WAV or raw, not FLAC, Ogg or MP3");
+    if (count == 6 && is_other_format((const uint8_t *)samples))
+        fail("the audio must be WAV or raw, not FLAC, Ogg, MP3 or another format");
     if (count == 6 && memcmp(samples, "RIFF", 4) == 0)
         skip_wav_header();
     else

@@ -110,7 +110,11 @@ def test_the_example_refuses_a_wav_of_another_format(example, rate, subtype):
 
 
 def test_the_example_refuses_what_it_would_silently_mishear(example):
-    assert b"not FLAC" in spot(example, b"fLaC" + bytes(99)).stderr
+    for form in ("FLAC", "OGG", "MP3", "AIFF", "CAF", "NIST", "RF64", "AU"):
+        saved = io.BytesIO()
+        soundfile.write(saved, PAUSE, 16000, format=form)
+        assert b"must be WAV or raw" in spot(example, saved.getvalue()).stderr, form
+    assert spot(example, np.arange(-1025, 0, dtype="<i2").tobytes()).returncode == 0  # starts as an MP3 does
     named = subprocess.run([example[0], "a.wav"], input=b"", capture_output=True, timeout=60)
     assert b"takes no arguments" in named.stderr
 
