@@ -62,7 +62,7 @@ def mix(
 ) -> Mixture:
     """`others` is speech for the background. `noises` is a stock of longer ones. All have a peak of 1."""
     _, frames, bands = speech.shape
-    speech = _unit(_other_voice(random, speech))
+    speech = _unit(_other_voice(random, speech, settings.voice_spread))
     noise = torch.zeros_like(speech)
     for share in LAYER_SHARES:
         gains = _power(5 * random.curve(bands, 8) + random.uniform(-10, 0)) * random.chance(share)
@@ -88,15 +88,16 @@ def mix(
     return Mixture(mixed, *levels)
 
 
-def _other_voice(random: BatchRandom, speech: Tensor) -> Tensor:
+def _other_voice(random: BatchRandom, speech: Tensor, spread: float) -> Tensor:
     """Moves each formant a little, sharpens or blurs them all, and lets the colour and the level wander."""
     bands = speech.shape[2]
     band = torch.arange(bands, device=random.device)
-    places = (band + 0.4 * random.curve(bands, 4)).clamp(0, bands - 1)
+    places = (band + 0.4 * spread * random.curve(bands, 4)).clamp(0, bands - 1)
     moved = (1 - (band[:, None] - places).abs()).relu()
     blur = (-((band[:, None] - band) ** 2) / 8).softmax(0)
-    db = (10 * (speech + FAINTEST).log10_()) @ torch.lerp(moved, moved @ blur, random.uniform(-0.25, 0.15))
-    db.add_(3 * random.curve(bands, 8)).add_(2 * random.curve(speech.shape[1], 24).mT)
+    bent = torch.lerp(moved, moved @ blur, spread * random.uniform(-0.25, 0.15))
+    db = (10 * (speech + FAINTEST).log10_()) @ bent
+    db.add_(3 * spread * random.curve(bands, 8)).add_(2 * spread * random.curve(speech.shape[1], 24).mT)
     return _power(db).mul_(speech > 0)
 
 

@@ -18,7 +18,7 @@ from earmark_tools.frontend import BANDS, FRAME, HOP, mel_filters, power_spectra
 FRAMES = 480
 NOISE_FRAMES = 720
 NOISE_SAMPLES = (NOISE_FRAMES - 1) * HOP + FRAME
-WARPS = np.geomspace(0.85, 1.2, 15)
+WARPS = np.geomspace(0.9, 1.13, 15)
 CHILD_WARPS = np.geomspace(1.15, 1.42, 8)
 LONGEST_ECHO = 20_000  # samples
 DIRECT_SOUND = 56  # samples at the start of a room's response

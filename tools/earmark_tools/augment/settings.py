@@ -16,6 +16,7 @@ class Augmentation:
     long_pause_share: Share = 0.2
     fast_share: Share = 0.1  # of phrases, said 1.25 to 2 times as fast
     child_share: Share = 0.1  # of voices, with a much shorter vocal tract
+    voice_spread: Share = 0.4  # how far each voice's formants, colour and level are bent
     room_share: Share = 0.65
     loudspeaker_share: Share = 0.15  # of those in a room
     clipped_share: Share = 0.04

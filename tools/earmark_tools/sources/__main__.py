@@ -1,18 +1,18 @@
-"""Lays out the corpora that the shipped networks learn from besides the base recordings."""
+"""Lays out the corpora that the shipped networks learn from."""
 
 import argparse
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from earmark.cli.main import guarded
 from earmark_tools.corpus.layouts import COMMON_VOICE_TABLE
-from earmark_tools.corpus.recording import walk
+from earmark_tools.corpus.recording import AUDIO_SUFFIXES, walk
 from earmark_tools.sources import repositories
 from earmark_tools.sources.clips import Clip, write_table
 from earmark_tools.stages import make_folder, progress
 
-PARTS = ("lone-words", *repositories.TRANSCRIBED, "whisper", "synthetic")
+PARTS = ("base", "lone-words", *repositories.TRANSCRIBED, "whisper", "synthetic")
 
 
 def _copied(
@@ -38,11 +38,29 @@ def _labelled(clones: Path, folder: Path, wanted: Callable[[str], bool]) -> Iter
         yield from labelled(files(Path(scratch)), folder)
 
 
+def restore(train: Path, originals: Iterable[tuple[PurePosixPath, bytes]], corpus: Path) -> None:
+    """Copies `train`, with each recording's original in its place where there is one."""
+    copies = {file: corpus / file.relative_to(train) for _, _, files in walk(train) for file in files}
+    recordings = {file.stem: file for file in copies if file.suffix in AUDIO_SUFFIXES}
+    renamed = {}
+    for path, audio in originals:
+        if path.suffix in AUDIO_SUFFIXES and (file := recordings.pop(path.stem, None)):
+            (make_folder(copies.pop(file).parent) / path.name).write_bytes(audio)
+            renamed[file.name] = path.name
+    for file, copy in copies.items():
+        content = file.read_bytes()
+        if file.name == COMMON_VOICE_TABLE:
+            content = "\t".join(renamed.get(cell, cell) for cell in content.decode().split("\t")).encode()
+        (make_folder(copy.parent) / copy.name).write_bytes(content)
+
+
 def lay_out(part: str, clones: Path, base: Path, output: Path) -> None:
-    """A clip whose name is anywhere in `base` is left out: it is there already, or is for evaluation."""
+    """A clip whose name is anywhere in `base` is in no other part: it is there already, or is for evaluation."""
     files = [file for _, _, listed in walk(base) for file in listed]
     corpus, taken = output / part, {file.stem for file in files}
-    if part == "lone-words":
+    if part == "base":
+        restore(base / "train", progress(repositories.originals(clones), part, "clip"), corpus)
+    elif part == "lone-words":
         taken = {f"{file.parent.name}/{file.stem}" for file in files}
         for path, audio in repositories.lone_words(clones):
             if f"{path.parent.name}/{path.stem}" not in taken:

@@ -4,14 +4,14 @@ Whisper takes as long over one clip as over 30 s, so clips are joined, and its s
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
-import torch
 from rapidfuzz.distance import Levenshtein
 
 from earmark.audio.files import read_blocks
@@ -21,11 +21,12 @@ from earmark.runtime import Model, frame_costs, load_model
 from earmark.words import pronounce
 from earmark_tools.sources.clips import Clip
 
-WHISPER = "openai/whisper-base"
+WHISPER = "openai/whisper-tiny"  # where it errs, its words mostly sound right; base takes twice as long
+PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
 WINDOW = 29 * RATE
-GAP = RATE // 2
+GAP = RATE // 4
 MARGIN_STEPS = 8  # kept on each side of the speech
-WINDOWS_A_BATCH = 16
+WINDOWS_A_BATCH = 4
 MOST_SENTENCES = 3  # in one clip
 MOST_DISTANCE = 0.55  # edits a phone between the two models; the wrong sentence has about 0.8
 
@@ -68,13 +69,27 @@ def _windows(clips: Iterable[Heard]) -> Iterator[list[Heard]]:
         yield window
 
 
-def labelled(files: Iterable[Path], folder: Path) -> Iterator[Clip]:
-    """Writes each clip that is kept to `folder`, without its silent ends."""
-    from transformers import WhisperForConditionalGeneration, WhisperProcessor
+def _transcriber() -> Callable[[list[np.ndarray]], list[str]]:
+    from ctranslate2 import StorageView, converters, models
+    from transformers import WhisperProcessor
 
     processor = WhisperProcessor.from_pretrained(WHISPER)
-    whisper = WhisperForConditionalGeneration.from_pretrained(WHISPER, dtype=torch.bfloat16)
-    windows = _windows(_heard(load_model(), files))
+    with TemporaryDirectory() as folder:
+        converters.TransformersConverter(WHISPER).convert(folder, quantization="int8", force=True)
+        whisper = models.Whisper(folder)
+
+    def transcribe(audio: list[np.ndarray]) -> list[str]:
+        features = processor(audio, sampling_rate=RATE, return_tensors="np").input_features
+        stored = StorageView.from_array(np.ascontiguousarray(features))
+        results = whisper.generate(stored, [PROMPT] * len(audio), beam_size=1, max_length=260)
+        return [processor.decode(result.sequences_ids[0]) for result in results]
+
+    return transcribe
+
+
+def labelled(files: Iterable[Path], folder: Path) -> Iterator[Clip]:
+    """Writes each clip that is kept to `folder`, without its silent ends."""
+    transcribe, windows = _transcriber(), _windows(_heard(load_model(), files))
     while batch := list(islice(windows, WINDOWS_A_BATCH)):
         audio = [
             np.concatenate(
@@ -82,11 +97,7 @@ def labelled(files: Iterable[Path], folder: Path) -> Iterator[Clip]:
             )
             for window in batch
         ]
-        features = processor(audio, sampling_rate=RATE, return_tensors="pt").input_features.bfloat16()
-        tokens = whisper.generate(features, language="en", task="transcribe", max_new_tokens=130)
-        for window, transcript in zip(
-            batch, processor.batch_decode(tokens, skip_special_tokens=True), strict=True
-        ):
+        for window, transcript in zip(batch, transcribe(audio), strict=True):
             for name, speech, phones in window:
                 if text := best_text(transcript, phones):
                     soundfile.write(folder / f"{name}.flac", speech, RATE)
