@@ -28,7 +28,7 @@ static earmark_table read_file(const char *path) {
 
 static void score(const em_standard *scorer, int32_t step_frames, int stage, const int16_t *samples,
                   size_t count, void *state, void *scratch) {
-    uint8_t row[2 * EM_MAX_PHONES + 1];
+    uint8_t row[EM_MAX_ROW];
     int32_t frames = 0;
     for (size_t at = 0; at + EM_WINDOW <= count; at += EM_HOP) {
         bool wanted = stage == NETWORK && ++frames % step_frames == 0;

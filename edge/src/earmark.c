@@ -382,11 +382,14 @@ size_t earmark_process(earmark *spotter, const int16_t *samples, size_t count) {
 
 /* For edge/tools/tools.h. The rows are the large network's, so no scout takes part. */
 size_t em_process_rows(earmark *spotter, const uint8_t *rows, size_t count) {
+    const em_rows *shape = &spotter->plan.scorer.rows;
     size_t used = 0;
     for (; used < count && !event_ready(spotter); used++) {
+        const uint8_t *row = rows + used * (size_t)shape->columns;
+        int32_t level = em_rows_have_level(shape) ? row[em_level_column(shape)] * (EM_DB / EM_ROW_DB) : 0;
         spotter->position += step_samples(spotter);
-        hear(spotter,
-             (em_due){rows + used * (size_t)spotter->plan.scorer.rows.columns, level_now(spotter), true});
+        hear(spotter, (em_due){row, level, true});
+        follow_speech(spotter, row);
     }
     return used;
 }

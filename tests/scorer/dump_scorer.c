@@ -31,11 +31,11 @@ int main(int argc, char **argv) {
         fwrite(bands, sizeof *bands, (size_t)scorer.spectrum.bands, stdout);
 
         const int32_t *logits = em_network_step(&scorer.network, history, scratch, (const int8_t *)frame + 1);
-        fwrite(logits, sizeof *logits, (size_t)rows.columns, stdout);
+        fwrite(logits, sizeof *logits, (size_t)scorer.columns, stdout);
 
-        uint8_t row[2 * EM_MAX_PHONES + 1];
+        uint8_t row[EM_MAX_ROW];
         em_standard_step(&scorer, state, scratch, frame, row);
-        fwrite(row, 1, (size_t)rows.columns, stdout);
+        fwrite(row, 1, (size_t)scorer.columns, stdout);
     }
     return 0;
 }

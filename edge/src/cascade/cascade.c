@@ -14,7 +14,7 @@ typedef struct {
     int32_t newest;       /* in the ring */
     int32_t cold;         /* its outputs still to come that describe the time before it woke */
     bool running;         /* whether it heard the last step that was given */
-    uint8_t row[2 * EM_MAX_PHONES + 1];
+    uint8_t row[EM_MAX_ROW];
 } cascade_head;
 
 earmark_table em_scout_table(earmark_table table) {
@@ -128,7 +128,7 @@ static bool score(const em_cascade *cascade, cascade_head *head, void *scratch, 
         head->cold--;
         return false;
     }
-    em_softmax_row(logits_q8, rows->phones, rows->columns, head->row);
+    em_softmax_row(logits_q8, rows->phones, em_cost_columns(rows), head->row);
     return true;
 }
 
@@ -146,8 +146,7 @@ bool em_cascade_next(const em_cascade *cascade, void *state, void *scratch, em_d
         head->running = wanted;
     } while (head->given++ < rows->delay);
     due->row = head->row;
-    if (due->scored) return true;
-    memset(head->row, UINT8_MAX, (size_t)rows->columns);
-    head->row[EM_SILENCE] = head->row[em_rows_have_ctc(rows) ? rows->columns - 1 : EM_SILENCE] = 0;
+    if (!due->scored) em_row_silence(rows, head->row);
+    em_row_set_level(rows, head->row, due->level);
     return true;
 }

@@ -49,6 +49,7 @@ const em_mark *em_decoder_mark(const em_graph *graph, const em_decoder *decoder,
 void em_decoder_init(const em_graph *graph, em_decoder *decoder) {
     memset(decoder, 0, em_decoder_state_bytes(graph));
     decoder->entry_cost = SPENT;
+    decoder->weight_q8 = 256;
     decoder->free_mark = EM_NO_MARK; /* the first collection frees them all */
 }
 
@@ -180,7 +181,7 @@ static void relax(search *s, em_token token) {
         int32_t emission = s->emission(s->context, em_node_of(s->graph, token.node)->column);
         token.cost += emission;
         if (token.cost > s->limit) return;
-        token.squares = (token.squares + em_square(emission)) & EM_SQUARES_MASK;
+        token.squares = (token.squares + em_square(emission * s->decoder->weight_q8 >> 8)) & EM_SQUARES_MASK;
         if (token.cost + s->graph->beam < s->limit) s->limit = token.cost + s->graph->beam;
     }
     uint16_t *slot = slot_of(s, token.node);

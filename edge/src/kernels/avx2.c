@@ -27,8 +27,14 @@ static inline lanes halve(lanes x) { return _mm256_srai_epi32(x, 1); }
 static inline lanes times_256(lanes x) { return _mm256_slli_epi32(x, 8); }
 static inline lanes absolute(lanes x) { return _mm256_abs_epi32(x); }
 static inline lanes either(lanes a, lanes b) { return _mm256_or_si256(a, b); }
+static inline lanes least(lanes a, lanes b) { return _mm256_min_epi32(a, b); }
 static inline lanes load_even(const int16_t *at) { return _mm256_madd_epi16(load(at), splat(1)); }
 static inline lanes load_odd(const int16_t *at) { return _mm256_srai_epi32(load(at), 16); }
+
+static inline lanes as_mean(lanes sum, lanes reciprocal) {
+    lanes mean = _mm256_srli_epi32(_mm256_mullo_epi32(sum, reciprocal), EM_RECIPROCAL_BITS);
+    return _mm256_slli_epi32(mean, EM_LENGTH_BITS);
+}
 
 /* AVX2's 64-bit products take the even lanes, so the odd ones are moved down for a second round. */
 static inline lanes odd_lanes(lanes x) { return _mm256_shuffle_epi32(x, 0xF5); }
@@ -124,6 +130,7 @@ static inline void store_bytes(int8_t *at, const lanes x[4], int8_t low) {
 }
 
 #include "kernels/lanes_layers.h"
+#include "kernels/lanes_search.h"
 #include "kernels/lanes_spectrum.h"
 
 /* To each lane, the dot product of four unsigned bytes with four signed ones. */

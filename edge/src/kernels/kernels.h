@@ -2,7 +2,7 @@
  *
  * plain.c, avx2.c, avx512.c and neon.c each define a vector of 32-bit lanes (the plain one has a single
  * lane) and the two int8 products. The other kernels are written once over those lanes, in
- * lanes_spectrum.h and lanes_layers.h. The remaining sets have little but the products, and borrow the rest.
+ * the files lanes_*.h. The remaining sets have little but the products, and borrow the rest.
  * No pointer needs more than its type's alignment.
  */
 #ifndef EARMARK_KERNELS_H
@@ -40,6 +40,10 @@ em_kernel_set em_best_kernels(void);
  *
  * power_spectrum  See em_spectrum_power.
  * log_mel         See em_spectrum_log_mel.
+ * best_lengths    For t from 1 to count, lowers cells[t] to the least, over lengths L with 0 <= t - L < known, of
+ *                 costs[t - L] + (the mean of sums[t] - sums[t - L] over L << EM_LENGTH_BITS) + L's extra.
+ *                 Each array has EM_OVERHANG further items on both sides: those of `costs` are too dear to
+ *                 win, and those of `cells` are spoilt.
  * product         See em_matrix_product.
  * sparse_product  sums[r] = bias[r] + the sum over c of weights[c][r] * x[c], for x in 0..127. It reads
  *                 only the columns where x is not 0, and overwrites `x` and `active`[columns].
@@ -53,6 +57,8 @@ em_kernel_set em_best_kernels(void);
     int32_t em_##SET##_power_spectrum(const em_spectrum *spectrum, const int16_t *frame, int32_t *planes);   \
     void em_##SET##_log_mel(const em_spectrum *spectrum, const uint32_t *power, int32_t exponent,            \
                             int32_t *log2_q16);                                                              \
+    void em_##SET##_best_lengths(const em_lengths *lengths, const int32_t *costs, int32_t known, \
+ const int32_t *sums, int32_t count, int32_t *cells); \
     void em_##SET##_product(const em_matrix *matrix, const int8_t *x, int32_t first, int32_t count,          \
                             int32_t *sums);                                                                  \
     void em_##SET##_sparse_product(const int8_t *weights, const int32_t *bias, int32_t rows,                 \
@@ -74,17 +80,21 @@ EM_DECLARE_KERNELS(neon_dot)
 
 #define em_avx512_power_spectrum em_avx2_power_spectrum
 #define em_avx512_log_mel em_avx2_log_mel
+#define em_avx512_best_lengths em_avx2_best_lengths
 #define em_avx_vnni_power_spectrum em_avx2_power_spectrum
 #define em_avx_vnni_log_mel em_avx2_log_mel
+#define em_avx_vnni_best_lengths em_avx2_best_lengths
 #define em_avx_vnni_depthwise em_avx2_depthwise
 #define em_avx_vnni_requantise em_avx2_requantise
 #define em_avx_vnni_accumulate em_avx2_accumulate
 #define em_armv6_power_spectrum em_plain_power_spectrum
 #define em_armv6_log_mel em_plain_log_mel
+#define em_armv6_best_lengths em_plain_best_lengths
 #define em_armv6_depthwise em_plain_depthwise
 #define em_armv6_accumulate em_plain_accumulate
 #define em_neon_dot_power_spectrum em_neon_power_spectrum
 #define em_neon_dot_log_mel em_neon_log_mel
+#define em_neon_dot_best_lengths em_neon_best_lengths
 #define em_neon_dot_depthwise em_neon_depthwise
 #define em_neon_dot_requantise em_neon_requantise
 #define em_neon_dot_accumulate em_neon_accumulate

@@ -24,10 +24,16 @@ static inline lanes halve(lanes x) { return vshrq_n_s32(x, 1); }
 static inline lanes times_256(lanes x) { return vshlq_n_s32(x, 8); }
 static inline lanes absolute(lanes x) { return vabsq_s32(x); }
 static inline lanes either(lanes a, lanes b) { return vorrq_s32(a, b); }
+static inline lanes least(lanes a, lanes b) { return vminq_s32(a, b); }
 static inline lanes scale(lanes x, lanes factor_q31) { return vqrdmulhq_s32(x, factor_q31); }
 static inline lanes shift_in(lanes before, lanes x) { return vextq_s32(before, x, 3); }
 static inline lanes load_even(const int16_t *at) { return vmovl_s16(vld2_s16(at).val[0]); }
 static inline lanes load_odd(const int16_t *at) { return vmovl_s16(vld2_s16(at).val[1]); }
+
+static inline lanes as_mean(lanes sum, lanes reciprocal) {
+    uint32x4_t product = vmulq_u32(vreinterpretq_u32_s32(sum), vreinterpretq_u32_s32(reciprocal));
+    return vreinterpretq_s32_u32(vshlq_n_u32(vshrq_n_u32(product, EM_RECIPROCAL_BITS), EM_LENGTH_BITS));
+}
 
 static inline int64x2_t low_dot(lanes a, lanes c, lanes b, lanes d) {
     return vmlal_s32(vmull_s32(vget_low_s32(a), vget_low_s32(c)), vget_low_s32(b), vget_low_s32(d));
@@ -100,6 +106,7 @@ static inline void store_bytes(int8_t *at, const lanes x[4], int8_t low) {
 }
 
 #include "kernels/lanes_layers.h"
+#include "kernels/lanes_search.h"
 #include "kernels/lanes_spectrum.h"
 
 /* a * x + b * y for the low and the high eight bytes. Two products fit 16 bits unless all are -128. */

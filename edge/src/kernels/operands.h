@@ -40,6 +40,15 @@ typedef struct {
 } em_spectrum;
 /* cffi: end */
 
+enum { EM_LENGTH_BITS = 7, EM_RECIPROCAL_BITS = 18, EM_OVERHANG = 7 /* the widest vector, less one lane */ };
+
+/* The lengths that a phone may have, from 1 step up. */
+typedef struct {
+    const int32_t *reciprocals; /* with EM_RECIPROCAL_BITS */
+    const int32_t *extras;
+    int32_t longest;
+} em_lengths;
+
 /* The twiddles of the three passes that need them, each [3 legs][64], and then the real split's. */
 enum { EM_PASS_TWIDDLES = 3 * 64, EM_TWIDDLES = 3 * EM_PASS_TWIDDLES + 128 };
 

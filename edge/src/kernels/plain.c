@@ -18,12 +18,18 @@ static inline lanes halve(lanes x) { return x >> 1; }
 static inline lanes times_256(lanes x) { return em_mul(x, 256); }
 static inline lanes absolute(lanes x) { return x < 0 ? em_sub(0, x) : x; }
 static inline lanes either(lanes a, lanes b) { return a | b; }
+static inline lanes least(lanes a, lanes b) { return a < b ? a : b; }
 static inline lanes scale(lanes x, lanes factor_q31) { return em_scale(x, factor_q31); }
 static inline lanes half_dot(lanes a, lanes c, lanes b, lanes d) { return em_half_dot(a, c, b, d); }
 static inline int32_t lane_sum(lanes x) { return x; }
 static inline uint32_t lane_or(lanes x) { return (uint32_t)x; }
 static inline lanes reversed(lanes x) { return x; }
 static inline void transpose_tile(lanes tile[LANES]) { (void)tile; }
+
+/* The product is unsigned, and the result lies above the bits of a length. */
+static inline lanes as_mean(lanes sum, lanes reciprocal) {
+    return (lanes)((uint32_t)sum * (uint32_t)reciprocal >> EM_RECIPROCAL_BITS << EM_LENGTH_BITS);
+}
 
 /* Of 2 * LANES samples. */
 static inline lanes load_even(const int16_t *at) { return at[0]; }
@@ -59,6 +65,7 @@ static inline void store_bytes(int8_t *at, const lanes x[4], int8_t low) {
 }
 
 #include "kernels/lanes_layers.h"
+#include "kernels/lanes_search.h"
 #include "kernels/lanes_spectrum.h"
 
 void em_plain_product(const em_matrix *matrix, const int8_t *x, int32_t first, int32_t count, int32_t *sums) {

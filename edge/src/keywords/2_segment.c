@@ -1,29 +1,37 @@
 #include "keywords/2_segment.h"
 
+#include "kernels/kernels.h"
+
 /* A cell holds a cost, and below it the length that reached it, so that one minimum finds both. */
-enum { LENGTH_BITS = 7, RECIPROCAL_BITS = 18, UNREACHED = INT32_MAX };
+enum { UNREACHED = 1 << 30 };
+
+#define OVER(n) (((1 << EM_RECIPROCAL_BITS) + (n) / 2) / (n))
+#define OVER_4(n) OVER(n), OVER(n + 1), OVER(n + 2), OVER(n + 3)
+#define OVER_16(n) OVER_4(n), OVER_4(n + 4), OVER_4(n + 8), OVER_4(n + 12)
+#define OVER_64(n) OVER_16(n), OVER_16(n + 16), OVER_16(n + 32), OVER_16(n + 48)
+static const int32_t RECIPROCALS[EM_MAX_BINS + 1] = {OVER_64(1), OVER_64(65)};
 
 size_t em_segment_scratch_bytes(int32_t phones, int32_t window) {
-    return (size_t)(window + 1) * (3 * sizeof(int32_t) + 1 + (size_t)phones);
+    return (size_t)(window + 1) * (4 * sizeof(int32_t) + 1 + (size_t)phones) + 4 * EM_OVERHANG * sizeof(int32_t);
 }
 
 /* Minus the weighted sum of a probability and its logarithm, in Q8. A constant keeps it in 0..8704,
  * and moves no boundary, since every phone pays it once. */
-static uint32_t penalty_q8(const int32_t *weights_q12, int32_t probability_q10, int32_t log_q10) {
+static int32_t penalty_q8(const int32_t *weights_q12, int32_t probability_q10, int32_t log_q10) {
     int32_t gain_q22 = weights_q12[0] * probability_q10 + weights_q12[1] * log_q10;
-    return (uint32_t)(EM_WEIGHT_ONE * (EM_ONE + EM_LEAST_LOG) - gain_q22) >> 14;
+    return (EM_WEIGHT_ONE * (EM_ONE + EM_LEAST_LOG) - gain_q22) >> 14;
 }
 
-/* Tries one length for a phone, from each of `count` boundaries. */
-static void try_length(int32_t *restrict cells, const int32_t *restrict costs, const uint32_t *restrict sums,
-                       int32_t count, int32_t length, uint32_t penalty) {
-    uint32_t reciprocal = ((1u << RECIPROCAL_BITS) + (uint32_t)length / 2) / (uint32_t)length;
-    int32_t extra = (int32_t)(penalty << LENGTH_BITS) + length;
-    for (int32_t t = 0; t < count; t++) {
-        uint32_t mean = ((sums[t + length] - sums[t]) * reciprocal) >> RECIPROCAL_BITS;
-        int32_t cell = costs[t] + (int32_t)(mean << LENGTH_BITS) + extra;
-        cells[t] = cell < cells[t] ? cell : cells[t];
+/* The lengths of a phone, up to `most`, each with its penalty. A gap's cost nothing. */
+static em_lengths lengths_of(const em_judge *judge, int32_t phone, int32_t most, int32_t *restrict extras) {
+    const em_durations *durations = &judge->durations;
+    int32_t longest = durations->longest[phone] < most ? durations->longest[phone] : most;
+    for (int32_t bin = 0, first = phone * durations->bins; bin < longest; bin++) {
+        int32_t penalty = penalty_q8(judge->plane.steering_q12 + EM_DURATION, durations->probability_q10[first + bin],
+                                     durations->log_probability_q10[first + bin]);
+        extras[bin] = (phone == EM_SILENCE ? 0 : penalty << EM_LENGTH_BITS) + bin + 1;
     }
+    return (em_lengths){RECIPROCALS, extras, longest};
 }
 
 /* With t counted back from now, and phones taken from the last to the first:
@@ -31,10 +39,11 @@ static void try_length(int32_t *restrict cells, const int32_t *restrict costs, c
 void em_segment(const em_judge *judge, const void *ring, void *scratch, int32_t window,
                 em_segments *segments) {
     const em_durations *durations = &judge->durations;
-    const int32_t *steering = judge->plane.steering_q12, stride = window + 1;
-    int32_t *costs = scratch, *cells = costs + stride;
-    uint32_t *sums = (uint32_t *)(cells + stride);
-    uint8_t *column = (uint8_t *)(sums + stride), *lengths = column + stride;
+    const int32_t *steering = judge->plane.steering_q12, stride = window + 1, padded = stride + EM_OVERHANG;
+    const int32_t presence_q12[] = {steering[EM_PRESENCE], steering[EM_LOG_PRESENCE]};
+    int32_t *costs = (int32_t *)scratch + EM_OVERHANG, *sums = costs + padded, *cells = sums + padded;
+    int32_t *extras = cells + padded;
+    uint8_t *column = (uint8_t *)(extras + stride), *lengths = column + stride;
     int32_t near = 0, far = 0; /* the boundaries that the later phones can reach */
     int32_t earlier = segments->spoken;
     costs[0] = 0;
@@ -42,24 +51,20 @@ void em_segment(const em_judge *judge, const void *ring, void *scratch, int32_t 
         int32_t phone = segments->phones[i], longest = durations->longest[phone];
         bool gap = phone == EM_SILENCE;
         earlier -= !gap;
-        int32_t reach = far + longest < window - earlier ? far + longest : window - earlier;
+        int32_t reach = far + longest < window - earlier ? far + longest : window - earlier, sum = 0;
         em_ring_column(&judge->ring, ring, phone, near, reach - near, column + near);
         sums[near] = 0;
         for (int32_t t = near; t < reach; t++) {
-            sums[t + 1] = sums[t] + penalty_q8(steering + EM_PRESENCE, durations->confidence_q10[column[t]],
-                                               -column[t] * (EM_ONE / EM_NAT));
+            sum += penalty_q8(presence_q12, durations->confidence_q10[column[t]], -column[t] * (EM_ONE / EM_NAT));
+            sums[t + 1] = sum;
             cells[t + 1] = UNREACHED;
         }
         for (int32_t t = near; gap && t <= far; t++) /* left out, it counts as certain silence */
-            cells[t] = costs[t] + (int32_t)(penalty_q8(steering + EM_PRESENCE, EM_ONE, 0) << LENGTH_BITS);
-        for (int32_t length = 1; length <= longest && near + length <= reach; length++) {
-            int32_t bin = phone * durations->bins + length - 1;
-            int32_t last = far < reach - length ? far : reach - length;
-            uint32_t penalty = penalty_q8(steering + EM_DURATION, durations->probability_q10[bin],
-                                          durations->log_probability_q10[bin]);
-            try_length(cells + near + length, costs + near, sums + near, last - near + 1, length,
-                       gap ? 0 : penalty);
-        }
+            cells[t] = costs[t] + (penalty_q8(presence_q12, EM_ONE, 0) << EM_LENGTH_BITS);
+        for (int32_t t = 0; t < EM_OVERHANG; t++) costs[near - EM_OVERHANG + t] = UNREACHED;
+        for (int32_t t = 0; t < EM_OVERHANG; t++) costs[far + 1 + t] = UNREACHED;
+        em_lengths allowed = lengths_of(judge, phone, reach - near, extras);
+        EM_KERNEL(judge->kernels, best_lengths)(&allowed, costs + near, far - near + 1, sums + near, reach - near, cells + near);
         far = reach;
         near += !gap;
         for (int32_t t = near; t <= far; t++) {

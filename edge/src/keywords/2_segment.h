@@ -2,6 +2,7 @@
 #ifndef EARMARK_SEGMENT_H
 #define EARMARK_SEGMENT_H
 
+#include "kernels/operands.h"
 #include "keywords/4_decide.h"
 #include "keywords/durations.h"
 #include "keywords/ring.h"
@@ -14,6 +15,7 @@ typedef struct {
     em_ring ring;
     em_durations durations;
     em_hyperplane plane;
+    em_kernel_set kernels;
 } em_judge;
 
 /* Phones and gaps laid on steps. The last one ends with the newest row. Only a gap can be empty. */

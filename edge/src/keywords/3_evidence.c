@@ -1,7 +1,11 @@
 #include "keywords/3_evidence.h"
 
+#include "base/fixed.h"
+
 enum {
     PAUSE_MS = 600,
+    AS_LOUD = 2 * EM_ROW_DB, /* under a keyword; over the next FADING, a sound comes to count as a pause */
+    FADING = 16 * EM_ROW_DB,
     CTC_LEAD = 2,
     COST_TO_Q10 = EM_ONE / EM_NAT,
     LARGEST = 32 * EM_ONE,
@@ -90,16 +94,19 @@ static int32_t after_q10(int32_t path, uint8_t cost) {
 }
 
 /* Takes the paths that may enter a phone, by steps left, through it and the blanks after it, and
- * leaves in their place those that may enter the next. Returns the sum of those that end in this phone. */
+ * leaves in their place those that may enter the next. For the last, returns the sum of those that end in it. */
 static int32_t cross_phone(int32_t *entering, const uint8_t *costs, const uint8_t *blanks, int32_t window,
-                           bool first, bool next_repeats) {
+                           bool first, bool last, bool next_repeats) {
     int32_t inside = NO_PATH, blank = NO_PATH, ended = NO_PATH;
     for (int32_t t = window - 1; t >= 0; t--) {
-        int32_t entry = entering[t], leaving = either_q10(blank, inside);
-        entering[t] = next_repeats ? blank : leaving;
-        blank = after_q10(leaving, blanks[t]);
+        int32_t entry = entering[t];
+        if (!last) {
+            int32_t leaving = either_q10(blank, inside);
+            entering[t] = next_repeats ? blank : leaving;
+            blank = after_q10(leaving, blanks[t]);
+        }
         inside = after_q10(first ? 0 : either_q10(inside, entry), costs[t]);
-        ended = either_q10(ended, inside);
+        if (last) ended = either_q10(ended, inside);
     }
     return ended;
 }
@@ -109,22 +116,37 @@ static int32_t cross_phone(int32_t *entering, const uint8_t *costs, const uint8_
 static void measure_sequence(const em_judge *judge, const void *ring, void *scratch,
                              const em_segments *segments, int32_t *features) {
     int32_t window = segments->steps + CTC_LEAD, first_column = judge->rows.phones;
-    int32_t *entering = scratch, cost = NO_PATH, spikes = 0;
+    int32_t *entering = scratch, cost = NO_PATH, spikes = 0, left = segments->spoken;
     uint8_t *costs = (uint8_t *)(entering + window), *blanks = costs + window;
-    em_ring_column(&judge->ring, ring, judge->rows.columns - 1, 0, window, blanks);
+    em_ring_column(&judge->ring, ring, em_blank_column(&judge->rows), 0, window, blanks);
     for (int32_t t = 0; t < window; t++) entering[t] = 0;
     for (int32_t i = 0; i < segments->count; i++) {
         uint8_t phone = segments->phones[i];
         if (phone == EM_SILENCE) continue;
         em_ring_column(&judge->ring, ring, first_column + phone, 0, window, costs);
-        cost = cross_phone(entering, costs, blanks, window, i == 0,
-                           i + 1 < segments->count && segments->phones[i + 1] == phone);
+        bool last = --left == 0;
+        cost = cross_phone(entering, costs, blanks, window, i == 0, last, !last && segments->phones[i + 1] == phone);
     }
     for (int32_t t = 0; t < segments->steps; t++)
         spikes += EM_ONE - judge->durations.confidence_q10[blanks[t]];
     features[EM_SEQUENCE] = -bounded(cost / segments->spoken);
     features[EM_CROWDING] =
         spikes > segments->spoken * EM_ONE ? bounded(spikes / segments->spoken - EM_ONE) : 0;
+}
+
+int32_t em_loudest(const em_judge *judge, const void *ring, uint8_t *scratch, int32_t back, int32_t count) {
+    int32_t from = back + judge->rows.delay, loudest = 0;
+    if (count > judge->ring.capacity - from) count = judge->ring.capacity - from;
+    if (count > 0) em_ring_column(&judge->ring, ring, em_level_column(&judge->rows), from, count, scratch);
+    for (int32_t t = 0; t < count; t++) loudest = scratch[t] > loudest ? scratch[t] : loudest;
+    return loudest;
+}
+
+static int32_t prominence_q10(const em_judge *judge, const void *ring, void *scratch, int32_t steps, int32_t pause_q10) {
+    if (!em_rows_have_level(&judge->rows)) return pause_q10;
+    int32_t before = em_loudest(judge, ring, scratch, steps + 1, em_evidence_lead(&judge->rows) - 1);
+    int32_t fainter = em_clamp(em_loudest(judge, ring, scratch, 0, steps) - before - AS_LOUD, 0, FADING);
+    return pause_q10 + (EM_ONE - pause_q10) * fainter / FADING;
 }
 
 void em_evidence(const em_judge *judge, const void *ring, void *scratch, const em_segments *segments,
@@ -138,6 +160,7 @@ void em_evidence(const em_judge *judge, const void *ring, void *scratch, const e
     features_q10[EM_SILENT] = within.confidence_q10;
     features_q10[EM_DOUBT] = -best.log_confidence_q10;
     features_q10[EM_PAUSE] = before.confidence_q10;
+    features_q10[EM_PROMINENCE] = prominence_q10(judge, ring, scratch, segments->steps, before.confidence_q10);
     features_q10[EM_SEQUENCE] = features_q10[EM_CROWDING] = 0;
     if (em_rows_have_ctc(&judge->rows)) measure_sequence(judge, ring, scratch, segments, features_q10);
 }

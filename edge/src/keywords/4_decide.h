@@ -7,8 +7,8 @@
 /* cffi: begin */
 #define EM_WEIGHT_ONE 4096
 
-/* All in Q10, with logarithms in nats. To add one, name it last and measure it in 3_evidence.c:
- * Python reads this list. The first four add up phone by phone, and steer the segmental search. */
+/* All in Q10, with logarithms in nats. To add one, name it last here and in earmark.runtime.constants,
+ * and measure it in 3_evidence.c. The first four add up phone by phone, and steer the segmental search. */
 typedef enum {
     EM_PRESENCE,      /* the paper's PCF: the mean over phones of their mean confidence */
     EM_LOG_PRESENCE,  /* the same over log confidences */
@@ -22,6 +22,7 @@ typedef enum {
     EM_SEQUENCE,      /* the log probability of the phones by CTC, over their number */
     EM_CROWDING,      /* the spikes of any phone that CTC hears beyond one a phone, over the phones */
     EM_SILENT,        /* silence's mean confidence within the keyword */
+    EM_PROMINENCE,    /* the same as EM_PAUSE, but sound that is much fainter than the keyword counts too */
     EM_FEATURE_COUNT
 } em_feature;
 

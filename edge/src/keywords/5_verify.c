@@ -1,9 +1,12 @@
 #include "keywords/5_verify.h"
 
 #include "base/fixed.h"
+#include "keywords/3_evidence.h"
 
 /* Paths are in sixteenths of a cost. No step costs 2^14, so none that is real comes near NO_PATH. */
 enum { ONE_Q4 = 16, NO_PATH = 1 << 28, MAX_MARGIN = 1 << 20, EARLY_SPIKE = 4 };
+
+enum { OTHER_VOICE = 14 * EM_ROW_DB }; /* this far under a phrase's loudest, a word is not its speaker's */
 
 static bool rule_valid(const em_rule *rule) {
     const int32_t costs[] = {rule->phone_cost, rule->step_cost, rule->onset_cost};
@@ -82,12 +85,21 @@ static void read_frames(const lattice *on, int32_t phone) {
 
 static int32_t lesser(int32_t a, int32_t b) { return a < b ? a : b; }
 
+/* The steps before a phrase that its rivals may reach back over: not those that hold only a fainter voice. */
+static int32_t reach(const lattice *on, int32_t steps, int32_t lead) {
+    const em_judge *judge = on->judge;
+    if (!em_rows_have_level(&judge->rows) || lead <= EARLY_SPIKE) return lead;
+    int32_t own = em_loudest(judge, on->ring, on->least, 0, steps);
+    int32_t before = em_loudest(judge, on->ring, on->least, steps, lead);
+    return own - before > OTHER_VOICE ? EARLY_SPIKE : lead;
+}
+
 static void lay_out(lattice *on, const em_rule *rule, int32_t steps) {
     const em_ring *ring = &on->judge->ring;
     on->rule = rule;
-    on->steps = lesser(steps + rule->lead, ring->capacity);
+    on->steps = lesser(steps + reach(on, steps, rule->lead), ring->capacity);
     on->own = steps + EARLY_SPIKE;
-    read_column(on, ring->columns - 1, on->blanks);
+    read_column(on, em_blank_column(&on->judge->rows), on->blanks);
     read_column(on, ring->columns, on->least);
     read_column(on, em_least_spike_column(ring), on->spikes);
     read_frames(on, EM_SILENCE);

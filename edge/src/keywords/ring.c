@@ -33,10 +33,11 @@ void em_ring_init(const em_ring *ring, void *state) {
     ring_state *kept = state;
     kept->newest = 0;
     memset(kept->costs, UINT8_MAX, (size_t)(ring->width * ring->capacity));
-    const int32_t certain[] = {EM_SILENCE, ring->columns, 2 * ring->phones}; /* the last is CTC's blank */
-    for (int i = 0; i < (ring->columns > ring->phones ? 3 : 2); i++)
-        if (ring->slot[certain[i]] != NOT_KEPT)
-            memset(kept->costs + ring->slot[certain[i]] * ring->capacity, 0, (size_t)ring->capacity);
+    for (int32_t column = 0; column <= ring->columns; column++) {
+        bool is_zero = column == EM_SILENCE || column == ring->columns || column >= 2 * ring->phones;
+        if (is_zero && ring->slot[column] != NOT_KEPT) /* silence, the least cost, CTC's blank, the level */
+            memset(kept->costs + ring->slot[column] * ring->capacity, 0, (size_t)ring->capacity);
+    }
 }
 
 uint8_t em_ring_push(const em_ring *ring, void *state, const uint8_t *row) {

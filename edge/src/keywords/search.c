@@ -1,5 +1,6 @@
 #include "keywords/search.h"
 
+#include "kernels/kernels.h"
 #include "keywords/1_propose.h"
 #include "keywords/3_evidence.h"
 
@@ -33,8 +34,10 @@ earmark_status em_search_load(em_search *search, earmark_table model, earmark_ta
     if (!em_durations_load(&judge->durations, model, &judge->rows) ||
         !em_hyperplane_load(&judge->plane, model, search->keywords.anywhere))
         return EARMARK_BAD_MODEL;
+    judge->kernels = em_best_kernels();
     em_ring_keep_rows(&judge->ring, search->keywords.span + em_evidence_lead(&judge->rows));
-    em_ring_keep_column(&judge->ring, em_rows_have_ctc(&judge->rows) ? judge->rows.columns - 1 : EM_SILENCE);
+    em_ring_keep_column(&judge->ring, em_rows_have_ctc(&judge->rows) ? em_blank_column(&judge->rows) : EM_SILENCE);
+    if (em_rows_have_level(&judge->rows)) em_ring_keep_column(&judge->ring, em_level_column(&judge->rows));
     for (uint32_t i = 1; i < search->keywords.node_count; i++) {
         int32_t phone = search->keywords.nodes[i].phone;
         em_ring_keep_column(&judge->ring, phone);

@@ -62,6 +62,7 @@ static bool take_frame(const em_scorer *scorer, framing *own, void *scratch) {
     own->filled = EM_WINDOW - EM_HOP;
     memmove(own->frame, own->frame + EM_HOP, (EM_WINDOW - EM_HOP) * sizeof *own->frame);
     if (!row) return false;
+    em_row_set_level(&scorer->rows, row, em_scorer_level(scorer, own));
     own->frames_left = scorer->rows.step_frames;
     if (!own->rows_early) return true;
     own->rows_early--;

@@ -29,7 +29,7 @@ def decode(model: Model, takes: Sequence[Take]) -> list[tuple[float, Pronunciati
     """The likeliest strings of phones, the best first, each with its mean log probability in the takes."""
     count, streams = len(model.phones), []
     for take in takes:
-        heard = take.speech / -NAT
+        heard = take.speech[:, : model.cost_columns] / -NAT
         frame_weight = FRAME_WEIGHT * model.step_frames / 3 / len(takes)
         streams.append(LogProbabilities(heard[:, :count], heard[:, SILENCE_INDEX], frame_weight))
         if model.columns > count:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+
+import numpy as np
 
 from earmark.errors import EarmarkError
 from earmark.grammar.graph import NO_LOOP, GraphBuilder
@@ -10,9 +12,11 @@ from earmark.phones import Pronunciation
 from earmark.runtime.constants import NAT, SILENCE_INDEX
 from earmark.runtime.container import fields
 from earmark.runtime.model import Model
+from earmark.strictness.prediction import TAG as STATISTICS_TAG
 from earmark.words.language import CACHED_WORDS, Language
 
 SHORTEST_PHONE_MS = 30
+USUAL_SURPRISE, MOST_SURPRISE = 2.5, 7.0  # nats, of a phone
 
 
 def cost(nats: float) -> int:
@@ -27,7 +31,9 @@ class AcousticWeights:
     frame_cap: float = 16
     ctc_weight: float = 1.0
     ctc_cap: float = 16
-    phone_bonus: float = 1.5  # the scorer's confidences include each phone's prior, and this takes it out
+    # A scorer favours the phones that usually come next, and hears "know" for "milk". These take that out.
+    phone_bonus: float = 0.4
+    prior_weight: float = 0.45  # of a phone's surprise after those before it in its word
     dropped_stop: float = 2.0  # the cost of "iced" without its T
 
 
@@ -82,13 +88,26 @@ class Speller:
         graph.arc(spike, after)
         return [spike, after]
 
+    @cached_property
+    def _bonuses(self) -> list[np.ndarray]:
+        """Of a phone after none, one and two others."""
+        if STATISTICS_TAG in self._model.sections:
+            surprises = [-np.log(each) for each in self._model.strictness().statistics.ngrams()]
+        else:
+            surprises = [np.full([len(self._columns)] * order, USUAL_SURPRISE) for order in (1, 2, 3)]
+        bonus, weight = self._acoustic.phone_bonus, self._acoustic.prior_weight
+        return [np.rint(NAT * (bonus + weight * each.clip(0, MOST_SURPRISE))).astype(int) for each in surprises]
+
+    def _bonus(self, phones: Pronunciation) -> int:
+        """Of the last. One that the model lacks is refused by `phone`."""
+        return self._bonuses[len(phones) - 1].item(*(self._columns.get(phone, 0) for phone in phones))
+
     def words(self, source: int, words: Iterable[str], language: Language) -> Iterator[tuple[str, int, int]]:
         """Add a tree of words that share their first phones. Yields each word's last nodes, with a cost."""
         ends: dict[Pronunciation, list[int]] = {(): [source]}
-        bonus = cost(self._acoustic.phone_bonus)
         for word in words:
             for phones, variant_cost in _variants(word, language, self._acoustic).items():
                 for length, phone in enumerate(phones, 1):
                     if phones[:length] not in ends:
-                        ends[phones[:length]] = self.phone(ends[phones[: length - 1]], phone, -bonus)
+                        ends[phones[:length]] = self.phone(ends[phones[: length - 1]], phone, -self._bonus(phones[max(length - 3, 0) : length]))
                 yield from ((word, node, variant_cost) for node in ends[phones])

@@ -18,6 +18,7 @@ from earmark.runtime.constants import MAX_SENTENCE_LABELS
 from earmark.runtime.model import Model
 from earmark.runtime.pronounced import pronounce_keywords
 from earmark.strictness.prediction import DEFAULT_FA_PER_HOUR
+from earmark.strictness.prediction import TAG as STATISTICS_TAG
 from earmark.words import ENGLISH, Language
 from earmark.words.named import WithNames
 
@@ -64,7 +65,7 @@ class Grammar:
         fa_per_hour: float = DEFAULT_FA_PER_HOUR,
     ) -> bytes:
         """The table for `earmark_config.grammar`. It loads with any model of the same section HEAD."""
-        model = Model({"HEAD": model_sections["HEAD"]})
+        model = Model({tag: model_sections[tag] for tag in ("HEAD", STATISTICS_TAG) if tag in model_sections})
         calibration = read_calibration(model_sections)
         if self.language.code != ENGLISH.code:
             calibration = replace(calibration, ease=max(calibration.ease, FOREIGN_EASE))

@@ -25,6 +25,7 @@ class Tuning:
 
     acoustic: AcousticWeights
     following: Following = Following()
+    unheard: float = 0.5  # the weight of a word's misfit at a step where no phone is heard
     filler_phone: float = 3.0  # what the filler pays for each phone
     slack: float = 20.0
     reserve: float = 25.0
@@ -51,4 +52,4 @@ class Tuning:
 def tuning_for(model: Model) -> Tuning:
     if model.columns > len(model.phones):
         return Tuning(AcousticWeights())
-    return Tuning(AcousticWeights(frame_weight=1.0), doubt=1.0)
+    return Tuning(AcousticWeights(frame_weight=1.0, phone_bonus=1.5, prior_weight=0), doubt=1.0)

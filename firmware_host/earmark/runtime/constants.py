@@ -14,5 +14,5 @@ WEIGHT_ONE: int = lib.EM_WEIGHT_ONE
 # As edge/src/keywords/4_decide.h lists and explains them.
 FEATURES = (
     "presence", "log_presence", "duration", "log_duration", "weakest_phone", "doubt", "steadiness", "rate",
-    "pause", "sequence", "crowding", "silent",
+    "pause", "sequence", "crowding", "silent", "prominence",
 )  # fmt: skip

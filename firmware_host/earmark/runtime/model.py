@@ -31,6 +31,7 @@ class Model:
         self.step_frames: int = rows.step_frames
         self.delay: int = rows.delay
         self.columns: int = rows.columns
+        self.cost_columns: int = min(rows.columns, 2 * rows.phones + 1)  # a further one holds the level
         names = np.frombuffer(self.sections["HEAD"][-4 * rows.phones :], "S4")
         self.phones = tuple(name.decode("latin-1") for name in names)
 

@@ -23,6 +23,7 @@ QUANTILES = np.linspace(0, 1, 21)
 SUMMARY = 7  # descriptors besides the share of each phone
 SURPRISE_SCALE = 16  # units of a nat in the trigram table
 WEAK_RECALL = 0.6
+SETTLING_PHONES = 8  # after which speech no longer depends on how it began
 BATCH = 64  # spellings whose contexts fit in a cache
 
 
@@ -32,6 +33,14 @@ class PhoneStatistics:
 
     trigram: np.ndarray  # [phones] * 3: the probability of the third phone after the first two
     confusion: np.ndarray  # [said, heard]
+
+    def ngrams(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The probability of a phone after no other, after one, and after two."""
+        trigram = self.trigram / self.trigram.sum(axis=2, keepdims=True)
+        pairs = np.ones(trigram.shape[:2], trigram.dtype)
+        for _ in range(SETTLING_PHONES):
+            pairs = np.einsum("ab,abc->bc", pairs, trigram)
+        return pairs.sum(axis=0) / pairs.sum(), pairs / pairs.sum(axis=1, keepdims=True), trigram
 
     def surprise(self, spellings: np.ndarray, blur: float) -> np.ndarray:
         """For each of [spellings, phones]: -ln of the chance that speech, from any point on, is heard so."""

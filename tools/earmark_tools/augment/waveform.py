@@ -48,6 +48,14 @@ def noise(rng: np.random.Generator, surroundings: Surroundings, talker: Talker, 
     return np.array(excerpts).sum(axis=0, dtype=np.float32)
 
 
+def talked_over(
+    rng: np.random.Generator, surroundings: Surroundings, talker: Talker, speech: np.ndarray, below_db: float
+) -> np.ndarray:
+    """With running speech from across a room, whose loudest frame is `below_db` under the speech's."""
+    other = in_room(rng, surroundings, np.resize(talker.talk(rng, len(speech) // HOP, False).samples, len(speech)))
+    return speech + other * (_peak(speech) / _peak(other) * 10 ** (-below_db / 20))
+
+
 def mixed(speech: np.ndarray, background: np.ndarray, snr_db: float) -> np.ndarray:
     """int16, with the loudest frame of the speech `snr_db` above that of the background."""
     total = speech / _peak(speech) * 10 ** (snr_db / 20) + background / _peak(background)

@@ -64,7 +64,7 @@ def workload(folder: Path, model: Model, counts: Sequence[int], speech: np.ndarr
     (folder / "samples").write_bytes(speech.tobytes())
     (folder / "rows").write_bytes(frame_costs(model, speech).tobytes())
     network = read_network(model.sections["NNET"])
-    layers = network.stem, network.taps, network.up, network.down, network.head[: model.columns]
+    layers = network.stem, network.taps, network.up, network.down, network.head[: model.cost_columns]
     multiply_adds = sum(layer.weights.size for layer in layers) / model.step_seconds
     return Workload(folder, counts, len(speech) / RATE, multiply_adds)
 

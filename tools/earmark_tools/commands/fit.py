@@ -45,7 +45,7 @@ LEAST_GAIN, LEAST_GAIN_GROWTH = 2.0, 4.0  # below these, noise that sounds like 
 SLOPES, RATE_SLOPES = (0.3, 1.5), (0.3, 1.5)
 LEAST_COMMANDS = 50  # of a kind, to fit on
 MOST_WORDS = 16
-CHANGED = "unlisted value", "other word", "similar word"
+CHANGED = "unlisted value", "word absent", "other word", "similar word"
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,7 @@ class TrialMaker:
         return [clips[i] for i in self._rng.permutation(min(count, len(clips)))]
 
     def _with_choices(self, said: Sequence[Words], lacking: bool) -> Grammar:
-        """Like an appliance's: the longer words are slots, and a few more are optional.
+        """Like an appliance's: the longer words are slots, and some that are said and some that are not are optional.
 
         If `lacking`, the list for each sentence's longest word lacks it.
         """
@@ -178,6 +178,10 @@ class TrialMaker:
                     name = f"list{len(lists)}"
                     lists[name] = list(dict.fromkeys([*own, *self._vocabulary.others(word, OTHER_VALUES)]))
                     parts[place] = f"{{{name}}}"
+            optional = [place for place, word in enumerate(words) if 3 < len(word) and word != longest and place]
+            for place in self._rng.permutation(optional)[:1].tolist():
+                lists[name := f"list{len(lists)}"] = [words[place]]
+                parts[place] = f"[{parts[place]}]" if len(words[place]) > 4 else f"[{{{name}}}]"
             parts.insert(self._rng.integers(1, len(parts)), "[{size}]")
             templates.append(" ".join(parts) + " [with {extra}]" * (len(templates) % 2))
         return grammar_of(templates, lists)
@@ -193,6 +197,7 @@ class TrialMaker:
             "words before": words[1 + (len(words[0]) < 4) :],
             "words after": words[: -1 - (len(words[-1]) < 4)],
             "word within": (*words[:inner], *words[inner + 1 :]),
+            "word absent": (*words[:inner], self._vocabulary.others(words[inner], 1)[0], *words[inner:]),
             "other word": (*words[:longest], other, *words[longest + 1 :]),
             "similar word": (*words[:longest], similar, *words[longest + 1 :]),
         }

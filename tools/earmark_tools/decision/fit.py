@@ -34,7 +34,8 @@ FIRST_GUESS = {
     "doubt": -0.3,
     "steadiness": 0.6,
     "rate": 0.55,
-    "pause": 0.6,
+    "pause": 0.1,
+    "prominence": 0.8,
     "sequence": 0.58,
     "crowding": -1.55,
     "silent": -0.1,
@@ -131,7 +132,7 @@ def _fit(
     if not any(len(each.trials[phrase].hits.raw) for each in (running, alone) for phrase in alone.trials):
         raise EarmarkError(NONE_HEARD)
     scorer, hours = Model(sections), running.stream.hours + alone.stream.hours
-    unused = ("pause",) * aim.anywhere + CTC_FEATURES * (scorer.columns == len(scorer.phones))
+    unused = ("pause", "prominence") * aim.anywhere + CTC_FEATURES * (scorer.columns == len(scorer.phones))
     guess = {name: FIRST_GUESS.get(name, 0.0) for name in FEATURES if name not in unused}
     lone, spoken = list(alone.trials.values()), [running.trials[phrase] for phrase in alone.trials]
     impostors = [pooled(one.impostors, other.impostors) for one, other in zip(lone, spoken, strict=True)]

@@ -26,6 +26,7 @@ SHORTEST_IN_CONTEST = 5  # phones; shorter words are mostly lost whatever the we
 DRAWN_OUT_SHARE = 0.75
 # Calls and other speech are heard in the same conditions, or a hyperplane would learn to prefer noise.
 QUIET_SHARE, ROOM_SHARE = 0.35, 0.35
+TALKER_SHARE, TALKER_DB = 0.25, (10, 30)  # of scenes in which someone else talks, so much more quietly
 QUIET_SNR_DB, NOISY_SNR_DB = (25, 70), (10, 20)  # between the loudest frames
 
 
@@ -153,6 +154,8 @@ class StreamMaker:
             samples, quiet = talk.samples, rng.random() < QUIET_SHARE
             if not quiet and rng.random() < ROOM_SHARE:
                 samples = waveform.in_room(rng, self.surroundings, samples)
+            if rng.random() < TALKER_SHARE:
+                samples = waveform.talked_over(rng, self.surroundings, self.talker, samples, rng.uniform(*TALKER_DB))
             noise = waveform.noise(rng, self.surroundings, self.talker, len(samples))
             snr_db = rng.uniform(*QUIET_SNR_DB if quiet else NOISY_SNR_DB)
             rows.append(frame_costs(self.model, waveform.mixed(samples, noise, snr_db)))

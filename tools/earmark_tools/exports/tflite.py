@@ -30,7 +30,7 @@ OPERATORS = {"CONV_2D": 4, "DEPTHWISE_CONV_2D": 5, "ADD": 3, "CONCATENATION": 2,
 def export(model: "Model") -> bytes:
     if "NNET" not in model.sections:
         raise EarmarkError("only a model with a network, such as standard, can be written as TensorFlow Lite")
-    return network_file(read_network(model.sections["NNET"]), model.columns)
+    return network_file(read_network(model.sections["NNET"]), model.cost_columns)
 
 
 def network_file(network: IntegerNetwork, columns: int) -> bytes:

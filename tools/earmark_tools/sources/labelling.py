@@ -51,7 +51,7 @@ def _heard(model: Model, files: Iterable[Path]) -> Iterator[Heard]:
     for file in files:
         with suppress(EarmarkError):
             samples = np.concatenate(list(read_blocks(file)))
-            best = frame_costs(model, samples)[:, phones:].argmin(axis=1)
+            best = frame_costs(model, samples)[:, phones : model.cost_columns].argmin(axis=1)
             if len(spikes := np.flatnonzero(best < phones)):
                 first, last = max(spikes[0] - MARGIN_STEPS, 0), spikes[-1] + 2 * MARGIN_STEPS
                 speech = samples[first * model.step_samples : last * model.step_samples]

@@ -17,10 +17,10 @@ UNSEEN_SHARE = 0.02  # of each histogram, spread evenly
 
 
 def head_section(
-    step_frames: int, delay: int, ctc: bool, phones: tuple[str, ...] = PHONES
+    step_frames: int, delay: int, ctc: bool, phones: tuple[str, ...] = PHONES, level: bool = False
 ) -> dict[str, bytes]:
     """HEAD: a row every `step_frames` frames of 10 ms, describing the audio `delay` steps earlier."""
-    columns = 2 * len(phones) + 1 if ctc else len(phones)
+    columns = 2 * len(phones) + 1 + level if ctc else len(phones)
     return {"HEAD": fields(step_frames, delay, len(phones), columns, np.array(phones, "S4"))}
 
 

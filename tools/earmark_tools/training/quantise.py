@@ -49,7 +49,7 @@ def scorer_sections(
 ) -> dict[str, bytes]:
     """All that the scorer needs. `features` is [crops, steps, inputs], varied like the training data."""
     return {
-        **head_section(front_end.stack, front_end.delay, ctc=True, phones=phones),
+        **head_section(front_end.stack, front_end.delay, ctc=True, phones=phones, level=True),
         **spectrum_section(HANN, mel_filters(bands=front_end.bands)),
         **logmel_section(front_end),
         **network_section(quantise(weights, features)),

@@ -16,9 +16,9 @@ typedef struct {
 
 bool em_standard_load(em_standard *scorer, earmark_table model, const em_rows *rows) {
     scorer->phones = rows->phones;
-    scorer->columns = rows->columns;
+    scorer->columns = em_cost_columns(rows);
     return em_network_load(&scorer->network, model) && em_spectrum_load(&scorer->spectrum, model) &&
-           em_logmel_load(&scorer->logmel, model) && scorer->network.head.rows >= rows->columns &&
+           em_logmel_load(&scorer->logmel, model) && scorer->network.head.rows >= scorer->columns &&
            scorer->network.stem.columns == rows->step_frames * scorer->spectrum.bands;
 }
 
