@@ -1,6 +1,7 @@
 """Fuzzes the runtime's parsers under AddressSanitizer and UBSan: python tests/fuzz.py SECONDS [TARGET...]
 
-It needs clang. Each target runs for SECONDS. The corpus and any failing input stay in build/fuzz.
+It needs clang. Each target runs for SECONDS. Each input has its checksum mended, and whatever loads then
+hears speech, full-scale DC, square waves and noise. The corpus and any failing input stay in build/fuzz.
 """
 
 import argparse
