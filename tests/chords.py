@@ -60,7 +60,7 @@ def play(*parts, steps=3):
     return np.concatenate([sound(part) for part in parts])
 
 
-def _weights():
+def _weights(count):
     """The head matches chords on each tone's level, less 16 dB and cut off at 0, DELAY steps ago.
 
     Both halves of the stream carry the levels. The block adds the delayed ones to the first half and
@@ -70,7 +70,7 @@ def _weights():
     stem, taps = np.zeros((STACK * BANDS, WIDTH)), np.zeros((DELAY + 1, WIDTH))
     stem[BANDS + TONE_BANDS[channels % 16 % len(TONE_BANDS)], channels] = taps[0] = 1
     down = np.diag(np.where(channels < 16, 0.5, -0.5))
-    match, bias = np.zeros((len(PHONES), 16)), np.full(len(PHONES), -5.0)
+    match, bias = np.zeros((count, 16)), np.full(count, -5.0)
     match[:, : len(TONE_BANDS)], bias[0] = -5, 0
     for phone, pair in CHORDS.items():
         match[PHONES.index(phone), pair] = 5
@@ -92,13 +92,18 @@ def _strictness():
     )
 
 
+def chord_scorer(phones=PHONES):
+    """Phones past the English ones are never heard."""
+    every = np.concatenate([chord(phone) for phone in (SILENCE, *CHORDS, SILENCE, SILENCE)])
+    return scorer_sections(_weights(len(phones)), network_inputs(every)[None], phones=phones)
+
+
 @functools.cache
 def chord_model():
-    every = np.concatenate([chord(phone) for phone in (SILENCE, *CHORDS, SILENCE, SILENCE)])
     frames = np.random.default_rng(0).lognormal(2.2, 0.4, 20_000)
     plane = {"log_presence": 1, "log_duration": 0.05, "weakest_phone": 0.1}
     return Model(
-        scorer_sections(_weights(), network_inputs(every)[None])
+        chord_scorer()
         | head_section(STACK, DELAY, ctc=True)
         | durations_section(np.arange(len(frames)) % len(PHONES), frames, STACK)
         | hyperplane_section(plane | {"pause": 0.1}, plane)
@@ -112,6 +117,17 @@ def word_testing_chord_model():
     plane = {"log_presence": 0.15}
     return Model(
         chord_model().sections | hyperplane_section(plane, plane) | rules_section(list(RULES.values()))
+    )
+
+
+@functools.cache
+def level_hearing_chord_model():
+    """The same, with levels in its rows. A keyword scores up to 1 more for standing out."""
+    plane = {"log_presence": 0.15, "prominence": 1}
+    return Model(
+        word_testing_chord_model().sections
+        | head_section(STACK, DELAY, ctc=True, level=True)
+        | hyperplane_section(plane, plane)
     )
 
 

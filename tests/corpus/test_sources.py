@@ -2,6 +2,7 @@
 
 import subprocess
 from itertools import islice
+from pathlib import PurePosixPath
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from earmark import EarmarkError
 from earmark.words import pronounce
 from earmark_tools.corpus.layouts import find_corpora
 from earmark_tools.sources import repositories
-from earmark_tools.sources.__main__ import lay_out
+from earmark_tools.sources.__main__ import lay_out, restore
 from earmark_tools.sources.labelling import best_text
 from earmark_tools.sources.synthesis import EVALUATED, phrases
 
@@ -53,3 +54,18 @@ def test_a_clip_that_the_base_recordings_have_is_left_out(tmp_path, monkeypatch)
     lay_out("french", tmp_path, base.parent, tmp_path / "out")
     ((kept,),) = (corpus.recordings for corpus in find_corpora(tmp_path / "out"))
     assert (kept.audio.read_text(), kept.speaker, kept.text, kept.language.code) == ("a", "1", '"Oui', "fr")
+
+
+def test_originals_take_the_place_of_coded_copies(tmp_path):
+    (clips := tmp_path / "train/voices/clips").mkdir(parents=True)
+    for name in ("a.opus", "b.opus"):
+        (clips / name).write_bytes(b"coded")
+    (clips.parent / "validated.tsv").write_text("client_id\tpath\tsentence\nx\ta.opus\tone\ny\tb.opus\ttwo\n")
+    originals = [(PurePosixPath("any/a.mp3"), b"original"), (PurePosixPath("c.mp3"), b"not wanted")]
+    restore(tmp_path / "train", originals, tmp_path / "base")
+    (corpus,) = find_corpora(tmp_path / "base")
+    assert [(each.text, each.audio.read_bytes()) for each in corpus.recordings] == [
+        ("one", b"original"),
+        ("two", b"coded"),
+    ]
+    assert sorted(file.name for file in (tmp_path / "base/voices/clips").iterdir()) == ["a.mp3", "b.opus"]

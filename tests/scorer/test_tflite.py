@@ -37,7 +37,9 @@ def litert_logits(model, inputs, steps, kernels=OpResolverType.AUTO):
 
 
 def assert_near_the_c_kernels(model, inputs, found):
-    expected = network_logits(read_network(model.sections["NNET"]), inputs)[:, : model.cost_columns] * LOGIT_STEP
+    expected = (
+        network_logits(read_network(model.sections["NNET"]), inputs)[:, : model.cost_columns] * LOGIT_STEP
+    )
     assert expected.std() > 1
     assert np.sqrt(np.mean((found * LOGIT_STEP - expected) ** 2)) < 0.03
     assert np.abs(found * LOGIT_STEP - expected).max() < 0.25

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from chords import chord_model, play
-from earmark import EarmarkError, load_model
+from chords import chord_model, chord_scorer, play
+from earmark import EarmarkError, Model, Spotter, load_model
 from earmark.phones import PHONES
 from earmark.runtime import FEATURES, frame_costs
 from earmark.strictness.prediction import SUMMARY, PhoneStatistics, Strictness, read_strictness
 from earmark.words import pronounce
+from earmark_tools.augment.surroundings import Surroundings
+from earmark_tools.decision import fit_decision
 from earmark_tools.decision.hyperplane import contest, evolve
 from earmark_tools.decision.phrases import Phrase
 from earmark_tools.decision.streams import Stream
@@ -146,3 +148,26 @@ def test_the_shipped_model_is_stricter_for_fewer_alarms_and_knows_its_evidence()
 def test_a_damaged_calibration_is_refused(damage):
     with pytest.raises(EarmarkError, match="damaged"):
         read_strictness({"STRI": damage(load_model().sections["STRI"])}, PHONES, False)
+
+
+def test_a_scorer_with_further_phones_is_calibrated(corpus):
+    phones, hiss = (*PHONES, "RR"), np.random.default_rng(0).normal(size=20_000).astype(np.float32)
+    sections = chord_scorer(phones)
+    surroundings = Surroundings([np.ones(1)], [], [hiss], [hiss])
+    model = Model(fit_decision(sections, corpus.speech, corpus.alignments, surroundings, 0, phrase_count=20))
+    assert model.phones == model.strictness().phones == phones
+    assert [event.keyword for event in Spotter("computer", model, 5).process(play(1, "computer", 1))] == [
+        "computer"
+    ]
+
+
+def test_shorter_ngrams_are_those_of_the_speech_that_a_trigram_makes():
+    rng = np.random.default_rng(0)
+    trigram, said = rng.dirichlet(np.full(4, 2), (4, 4)), [0, 0]
+    for draw in rng.random(100_000):
+        said.append(int(np.searchsorted(np.cumsum(trigram[said[-2], said[-1]]), draw)))
+    pairs = np.histogram2d(said[:-1], said[1:], 4)[0]
+    unigram, bigram, same = PhoneStatistics(trigram, np.eye(4)).ngrams()
+    assert unigram == pytest.approx(pairs.sum(axis=0) / pairs.sum(), abs=0.01)
+    assert bigram == pytest.approx(pairs / pairs.sum(axis=1, keepdims=True), abs=0.02)
+    assert same == pytest.approx(trigram)

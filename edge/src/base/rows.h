@@ -34,7 +34,9 @@ static inline int32_t em_level_column(const em_rows *rows) { return 2 * rows->ph
 
 static inline bool em_rows_have_level(const em_rows *rows) { return rows->columns > em_level_column(rows); }
 
-static inline int32_t em_cost_columns(const em_rows *rows) { return rows->columns - em_rows_have_level(rows); }
+static inline int32_t em_cost_columns(const em_rows *rows) {
+    return rows->columns - em_rows_have_level(rows);
+}
 
 /* Writes the level into a row that has a column for it. */
 void em_row_set_level(const em_rows *rows, uint8_t *row, int32_t level);

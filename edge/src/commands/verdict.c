@@ -26,7 +26,8 @@ void em_tests_load(em_tests *tests, em_reader *reader, uint32_t labels) {
 }
 
 int32_t em_misfit_weight_q8(const em_tests *tests, const em_rows *rows, const uint8_t *row) {
-    int32_t heard = em_rows_have_ctc(rows) ? em_clamp(row[em_blank_column(rows)], 0, SURELY_HEARD) : SURELY_HEARD;
+    int32_t heard =
+        em_rows_have_ctc(rows) ? em_clamp(row[em_blank_column(rows)], 0, SURELY_HEARD) : SURELY_HEARD;
     return tests->unheard_q8 + (256 - tests->unheard_q8) * heard / SURELY_HEARD;
 }
 

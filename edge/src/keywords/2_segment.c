@@ -12,7 +12,8 @@ enum { UNREACHED = 1 << 30 };
 static const int32_t RECIPROCALS[EM_MAX_BINS + 1] = {OVER_64(1), OVER_64(65)};
 
 size_t em_segment_scratch_bytes(int32_t phones, int32_t window) {
-    return (size_t)(window + 1) * (4 * sizeof(int32_t) + 1 + (size_t)phones) + 4 * EM_OVERHANG * sizeof(int32_t);
+    return (size_t)(window + 1) * (4 * sizeof(int32_t) + 1 + (size_t)phones) +
+           4 * EM_OVERHANG * sizeof(int32_t);
 }
 
 /* Minus the weighted sum of a probability and its logarithm, in Q8. A constant keeps it in 0..8704,
@@ -27,8 +28,9 @@ static em_lengths lengths_of(const em_judge *judge, int32_t phone, int32_t most,
     const em_durations *durations = &judge->durations;
     int32_t longest = durations->longest[phone] < most ? durations->longest[phone] : most;
     for (int32_t bin = 0, first = phone * durations->bins; bin < longest; bin++) {
-        int32_t penalty = penalty_q8(judge->plane.steering_q12 + EM_DURATION, durations->probability_q10[first + bin],
-                                     durations->log_probability_q10[first + bin]);
+        int32_t penalty =
+            penalty_q8(judge->plane.steering_q12 + EM_DURATION, durations->probability_q10[first + bin],
+                       durations->log_probability_q10[first + bin]);
         extras[bin] = (phone == EM_SILENCE ? 0 : penalty << EM_LENGTH_BITS) + bin + 1;
     }
     return (em_lengths){RECIPROCALS, extras, longest};
@@ -55,7 +57,8 @@ void em_segment(const em_judge *judge, const void *ring, void *scratch, int32_t 
         em_ring_column(&judge->ring, ring, phone, near, reach - near, column + near);
         sums[near] = 0;
         for (int32_t t = near; t < reach; t++) {
-            sum += penalty_q8(presence_q12, durations->confidence_q10[column[t]], -column[t] * (EM_ONE / EM_NAT));
+            sum += penalty_q8(presence_q12, durations->confidence_q10[column[t]],
+                              -column[t] * (EM_ONE / EM_NAT));
             sums[t + 1] = sum;
             cells[t + 1] = UNREACHED;
         }
@@ -64,7 +67,8 @@ void em_segment(const em_judge *judge, const void *ring, void *scratch, int32_t 
         for (int32_t t = 0; t < EM_OVERHANG; t++) costs[near - EM_OVERHANG + t] = UNREACHED;
         for (int32_t t = 0; t < EM_OVERHANG; t++) costs[far + 1 + t] = UNREACHED;
         em_lengths allowed = lengths_of(judge, phone, reach - near, extras);
-        EM_KERNEL(judge->kernels, best_lengths)(&allowed, costs + near, far - near + 1, sums + near, reach - near, cells + near);
+        EM_KERNEL(judge->kernels, best_lengths)
+        (&allowed, costs + near, far - near + 1, sums + near, reach - near, cells + near);
         far = reach;
         near += !gap;
         for (int32_t t = near; t <= far; t++) {

@@ -94,7 +94,8 @@ static int32_t after_q10(int32_t path, uint8_t cost) {
 }
 
 /* Takes the paths that may enter a phone, by steps left, through it and the blanks after it, and
- * leaves in their place those that may enter the next. For the last, returns the sum of those that end in it. */
+ * leaves in their place those that may enter the next. For the last, returns the sum of those that end in it.
+ */
 static int32_t cross_phone(int32_t *entering, const uint8_t *costs, const uint8_t *blanks, int32_t window,
                            bool first, bool last, bool next_repeats) {
     int32_t inside = NO_PATH, blank = NO_PATH, ended = NO_PATH;
@@ -125,7 +126,8 @@ static void measure_sequence(const em_judge *judge, const void *ring, void *scra
         if (phone == EM_SILENCE) continue;
         em_ring_column(&judge->ring, ring, first_column + phone, 0, window, costs);
         bool last = --left == 0;
-        cost = cross_phone(entering, costs, blanks, window, i == 0, last, !last && segments->phones[i + 1] == phone);
+        cost = cross_phone(entering, costs, blanks, window, i == 0, last,
+                           !last && segments->phones[i + 1] == phone);
     }
     for (int32_t t = 0; t < segments->steps; t++)
         spikes += EM_ONE - judge->durations.confidence_q10[blanks[t]];
@@ -142,7 +144,8 @@ int32_t em_loudest(const em_judge *judge, const void *ring, uint8_t *scratch, in
     return loudest;
 }
 
-static int32_t prominence_q10(const em_judge *judge, const void *ring, void *scratch, int32_t steps, int32_t pause_q10) {
+static int32_t prominence_q10(const em_judge *judge, const void *ring, void *scratch, int32_t steps,
+                              int32_t pause_q10) {
     if (!em_rows_have_level(&judge->rows)) return pause_q10;
     int32_t before = em_loudest(judge, ring, scratch, steps + 1, em_evidence_lead(&judge->rows) - 1);
     int32_t fainter = em_clamp(em_loudest(judge, ring, scratch, 0, steps) - before - AS_LOUD, 0, FADING);
@@ -160,7 +163,8 @@ void em_evidence(const em_judge *judge, const void *ring, void *scratch, const e
     features_q10[EM_SILENT] = within.confidence_q10;
     features_q10[EM_DOUBT] = -best.log_confidence_q10;
     features_q10[EM_PAUSE] = before.confidence_q10;
-    features_q10[EM_PROMINENCE] = prominence_q10(judge, ring, scratch, segments->steps, before.confidence_q10);
+    features_q10[EM_PROMINENCE] =
+        prominence_q10(judge, ring, scratch, segments->steps, before.confidence_q10);
     features_q10[EM_SEQUENCE] = features_q10[EM_CROWDING] = 0;
     if (em_rows_have_ctc(&judge->rows)) measure_sequence(judge, ring, scratch, segments, features_q10);
 }

@@ -10,8 +10,8 @@ enum { OTHER_VOICE = 14 * EM_ROW_DB }; /* this far under a phrase's loudest, a w
 
 static bool rule_valid(const em_rule *rule) {
     const int32_t costs[] = {rule->phone_cost, rule->step_cost, rule->onset_cost};
-    return em_all_within(&rule->lead, 1, 0, EM_MAX_LEAD) && em_all_within(&rule->frame_weight_q4, 1, 0, ONE_Q4) &&
-           em_all_within(costs, 3, 0, UINT8_MAX);
+    return em_all_within(&rule->lead, 1, 0, EM_MAX_LEAD) &&
+           em_all_within(&rule->frame_weight_q4, 1, 0, ONE_Q4) && em_all_within(costs, 3, 0, UINT8_MAX);
 }
 
 static bool take_rival(const em_rivals *rivals, em_judge *judge, const em_rival *rival, uint32_t pool_size,

@@ -36,7 +36,8 @@ earmark_status em_search_load(em_search *search, earmark_table model, earmark_ta
         return EARMARK_BAD_MODEL;
     judge->kernels = em_best_kernels();
     em_ring_keep_rows(&judge->ring, search->keywords.span + em_evidence_lead(&judge->rows));
-    em_ring_keep_column(&judge->ring, em_rows_have_ctc(&judge->rows) ? em_blank_column(&judge->rows) : EM_SILENCE);
+    em_ring_keep_column(&judge->ring,
+                        em_rows_have_ctc(&judge->rows) ? em_blank_column(&judge->rows) : EM_SILENCE);
     if (em_rows_have_level(&judge->rows)) em_ring_keep_column(&judge->ring, em_level_column(&judge->rows));
     for (uint32_t i = 1; i < search->keywords.node_count; i++) {
         int32_t phone = search->keywords.nodes[i].phone;

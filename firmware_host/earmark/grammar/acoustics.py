@@ -96,10 +96,13 @@ class Speller:
         else:
             surprises = [np.full([len(self._columns)] * order, USUAL_SURPRISE) for order in (1, 2, 3)]
         bonus, weight = self._acoustic.phone_bonus, self._acoustic.prior_weight
-        return [np.rint(NAT * (bonus + weight * each.clip(0, MOST_SURPRISE))).astype(int) for each in surprises]
+        return [
+            np.rint(NAT * (bonus + weight * each.clip(0, MOST_SURPRISE))).astype(int) for each in surprises
+        ]
 
     def _bonus(self, phones: Pronunciation) -> int:
-        """Of the last. One that the model lacks is refused by `phone`."""
+        """Of the last of a word's first phones. One that the model lacks is refused by `phone`."""
+        phones = phones[-len(self._bonuses) :]
         return self._bonuses[len(phones) - 1].item(*(self._columns.get(phone, 0) for phone in phones))
 
     def words(self, source: int, words: Iterable[str], language: Language) -> Iterator[tuple[str, int, int]]:
@@ -109,5 +112,9 @@ class Speller:
             for phones, variant_cost in _variants(word, language, self._acoustic).items():
                 for length, phone in enumerate(phones, 1):
                     if phones[:length] not in ends:
-                        ends[phones[:length]] = self.phone(ends[phones[: length - 1]], phone, -self._bonus(phones[max(length - 3, 0) : length]))
+                        ends[phones[:length]] = self.phone(
+                            ends[phones[: length - 1]],
+                            phone,
+                            -self._bonus(phones[:length]),
+                        )
                 yield from ((word, node, variant_cost) for node in ends[phones])

@@ -47,7 +47,9 @@ def _following(model: Model, rule: Following) -> bytes:
     return fields(*(round(DB * level) for level in levels), per_db, round(256 * rule.loud_weight), faint)
 
 
-def _tests(tuning: Tuning, calibration: CommandCalibration, fa_per_hour: float, lengths: Sequence[int]) -> bytes:
+def _tests(
+    tuning: Tuning, calibration: CommandCalibration, fa_per_hour: float, lengths: Sequence[int]
+) -> bytes:
     by_count = NAT * calibration.word_allowance(COUNTS), NAT * calibration.least_gain(COUNTS)
     return fields(
         round(256 * calibration.slope),

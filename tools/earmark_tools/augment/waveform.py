@@ -52,7 +52,9 @@ def talked_over(
     rng: np.random.Generator, surroundings: Surroundings, talker: Talker, speech: np.ndarray, below_db: float
 ) -> np.ndarray:
     """With running speech from across a room, whose loudest frame is `below_db` under the speech's."""
-    other = in_room(rng, surroundings, np.resize(talker.talk(rng, len(speech) // HOP, False).samples, len(speech)))
+    other = in_room(
+        rng, surroundings, np.resize(talker.talk(rng, len(speech) // HOP, False).samples, len(speech))
+    )
     return speech + other * (_peak(speech) / _peak(other) * 10 ** (-below_db / 20))
 
 

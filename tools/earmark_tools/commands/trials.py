@@ -164,7 +164,7 @@ class TrialMaker:
         return [clips[i] for i in self._rng.permutation(min(count, len(clips)))]
 
     def _with_choices(self, said: Sequence[Words], lacking: bool) -> Grammar:
-        """Like an appliance's: the longer words are slots, and some that are said and some that are not are optional.
+        """Like an appliance's: the longer words are slots, and some words, said or not, are optional.
 
         If `lacking`, the list for each sentence's longest word lacks it.
         """
@@ -178,10 +178,9 @@ class TrialMaker:
                     name = f"list{len(lists)}"
                     lists[name] = list(dict.fromkeys([*own, *self._vocabulary.others(word, OTHER_VALUES)]))
                     parts[place] = f"{{{name}}}"
-            optional = [place for place, word in enumerate(words) if 3 < len(word) and word != longest and place]
+            optional = [place for place, word in enumerate(words) if len(word) > 4 and word != longest]
             for place in self._rng.permutation(optional)[:1].tolist():
-                lists[name := f"list{len(lists)}"] = [words[place]]
-                parts[place] = f"[{parts[place]}]" if len(words[place]) > 4 else f"[{{{name}}}]"
+                parts[place] = f"[{parts[place]}]"
             parts.insert(self._rng.integers(1, len(parts)), "[{size}]")
             templates.append(" ".join(parts) + " [with {extra}]" * (len(templates) % 2))
         return grammar_of(templates, lists)

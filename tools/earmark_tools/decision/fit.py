@@ -70,7 +70,7 @@ def fit_decision(
 ) -> dict[str, bytes]:
     """A scorer's sections, with DURS, HYPR, STRI and WORD added."""
     rng, scorer = np.random.default_rng(seed), Model(sections)
-    sections = {**sections, **_durations(rng, Talker(speech, alignments, held_out=False), scorer.step_frames)}
+    sections = {**sections, **_durations(rng, Talker(speech, alignments, held_out=False), scorer)}
     talker = Talker(speech, alignments, held_out=True)
     phrase_count = min(phrase_count, sum(len(speech.utterances[i].words) for i in talker.chosen))
     phrases = spoken_phrases(rng, talker, round(SPOKEN_SHARE * phrase_count))
@@ -82,7 +82,7 @@ def fit_decision(
     phrases += random_phrases(rng, everyday, phrase_count - len(phrases))
     most = COMMON_PER_HOUR * running.hours + SPARE_PEAKS
     phrases = [phrase for phrase in phrases if len(running.occurrences(phrase)) < most]
-    statistics = measure_statistics(alignments, running)
+    statistics = measure_statistics(alignments, running, len(scorer.phones))
 
     guess = {name: FIRST_GUESS.get(name, 0.0) for name in FEATURES}
     guessing = Model({**sections, **hyperplane_section(guess, guess)})
@@ -100,12 +100,12 @@ def fit_decision(
     return sections | fit_words(sections, calls)
 
 
-def _durations(rng: np.random.Generator, talker: Talker, step_frames: int) -> dict[str, bytes]:
+def _durations(rng: np.random.Generator, talker: Talker, scorer: Model) -> dict[str, bytes]:
     talks = [talker.talk(rng, 500, isolated=i % 2 == 0) for i in range(DURATION_TALKS)]
     phones, frames = (
         np.concatenate([getattr(talk, name) for talk in talks]) for name in ("phones", "stretched")
     )
-    return durations_section(phones, frames, step_frames)
+    return durations_section(phones, frames, scorer.step_frames, len(scorer.phones))
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,8 @@ def fit_foreign(
     sections: Mapping[str, bytes], speech: Speech, alignments: Alignments, seed: int
 ) -> dict[str, bytes]:
     """A calibrated model's sections, with LANG added if enough held-out speech is in other languages."""
-    model = Model(sections)
+    if (model := Model(sections)).phones != PHONES:  # the trigram of other languages has only those
+        return dict(sections)
     trials = list(_trials(np.random.default_rng(seed), model, speech, alignments))
     keyword_hours = sum(len(trial.keywords) * len(trial.rows) for trial in trials) * model.step_seconds / 3600
     if (allowed := round(FITTED_RATE * keyword_hours)) < LEAST_ALARMS:

@@ -14,8 +14,8 @@ PRIOR_COUNT = 8  # of the shorter context's estimate in each longer one
 LEAST_CONFUSION = 1e-5
 
 
-def trigram_counts(utterances: Iterable[np.ndarray]) -> np.ndarray:
-    counts = np.zeros([len(PHONES)] * 3)
+def trigram_counts(utterances: Iterable[np.ndarray], count: int = len(PHONES)) -> np.ndarray:
+    counts = np.zeros([count] * 3)
     for phones in utterances:
         np.add.at(counts, (phones[:-2], phones[1:-1], phones[2:]), 1)
     return counts
@@ -29,9 +29,9 @@ def smoothed(counts: np.ndarray) -> np.ndarray:
     return estimate
 
 
-def measure_statistics(alignments: Alignments, stream: Stream) -> PhoneStatistics:
-    n = len(PHONES)
-    estimate = smoothed(trigram_counts(aligned.phones for aligned in alignments if aligned is not None))
+def measure_statistics(alignments: Alignments, stream: Stream, n: int) -> PhoneStatistics:
+    """For a scorer of `n` phones."""
+    estimate = smoothed(trigram_counts((aligned.phones for aligned in alignments if aligned is not None), n))
     middles = (stream.ends - np.diff(stream.ends, prepend=0) / 2).astype(int)
     heard = np.eye(n)
     np.add.at(heard, stream.phones, np.exp(stream.rows[:, :n].take(middles, axis=0, mode="clip") / -NAT))

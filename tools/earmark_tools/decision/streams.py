@@ -155,7 +155,9 @@ class StreamMaker:
             if not quiet and rng.random() < ROOM_SHARE:
                 samples = waveform.in_room(rng, self.surroundings, samples)
             if rng.random() < TALKER_SHARE:
-                samples = waveform.talked_over(rng, self.surroundings, self.talker, samples, rng.uniform(*TALKER_DB))
+                samples = waveform.talked_over(
+                    rng, self.surroundings, self.talker, samples, rng.uniform(*TALKER_DB)
+                )
             noise = waveform.noise(rng, self.surroundings, self.talker, len(samples))
             snr_db = rng.uniform(*QUIET_SNR_DB if quiet else NOISY_SNR_DB)
             rows.append(frame_costs(self.model, waveform.mixed(samples, noise, snr_db)))

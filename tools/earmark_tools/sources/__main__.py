@@ -55,7 +55,7 @@ def restore(train: Path, originals: Iterable[tuple[PurePosixPath, bytes]], corpu
 
 
 def lay_out(part: str, clones: Path, base: Path, output: Path) -> None:
-    """A clip whose name is anywhere in `base` is in no other part: it is there already, or is for evaluation."""
+    """A clip whose name is anywhere in `base` joins no other part: it is there, or is for evaluation."""
     files = [file for _, _, listed in walk(base) for file in listed]
     corpus, taken = output / part, {file.stem for file in files}
     if part == "base":

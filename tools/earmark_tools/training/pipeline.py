@@ -75,7 +75,7 @@ def learnt(request: Request, world: World) -> tuple[Checkpoint, TrainingData]:
     validation = cache(lambda: Validation(held_out, data.surroundings, request.work))
 
     def validate(run: Checkpoint) -> None:
-        measures = validation().measure(quantised(run, "network", examples))
+        measures = validation().measure(quantised(run, examples)["network"])
         run.validations.append({"step": run.total_steps, **measures})
         tell(f"step {run.step:,}: " + ", ".join(f"{name} {value}%" for name, value in measures.items()))
         plot_validations(run.validations, request.work / PLOT)
@@ -84,18 +84,22 @@ def learnt(request: Request, world: World) -> tuple[Checkpoint, TrainingData]:
     return run.snapshot(), data
 
 
-def quantised(run: Checkpoint, network: str, examples: Examples) -> dict[str, bytes]:
-    """The sections of one network's scorer."""
-    heard = [batch.features.cpu() for batch in batches(examples, RANGE_CROPS, range(RANGE_BATCHES), World())]
-    return scorer_sections(
-        run.folded(network), np.concatenate(heard), run.recipe.front_end, run.recipe.phones
+def quantised(run: Checkpoint, examples: Examples) -> dict[str, dict[str, bytes]]:
+    """The sections of each network's scorer, by the network's name."""
+    heard = np.concatenate(
+        [batch.features.cpu() for batch in batches(examples, RANGE_CROPS, range(RANGE_BATCHES), World())]
     )
+    recipe = run.recipe
+    return {
+        name: scorer_sections(run.folded(name), heard, recipe.front_end, recipe.phones)
+        for name in recipe.networks
+    }
 
 
 def scorer_of(run: Checkpoint, is_tiny: bool, examples: Examples) -> dict[str, bytes]:
     """The second stage: the twin alone, or the network with the twin as its scout."""
-    twin = quantised(run, "twin", examples)
-    return twin if is_tiny else quantised(run, "network", examples) | {SCOUT_TAG: pack(twin)}
+    scorers = quantised(run, examples)
+    return scorers["twin"] if is_tiny else scorers["network"] | {SCOUT_TAG: pack(scorers["twin"])}
 
 
 def calibrated(scorer: Mapping[str, bytes], data: TrainingData, seed: int) -> dict[str, bytes]:

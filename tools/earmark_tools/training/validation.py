@@ -77,7 +77,11 @@ class Validation:
         """Percentages. A network with other phones or steps than the shipped one has only its phone error."""
         shipped, model = load_model(), Model(scorer)
         rows, blank = frame_costs(model, self.sentences.samples), len(model.phones)
-        spikes = [phone for phone, _ in groupby(rows[:, blank : model.cost_columns].argmin(axis=1).tolist()) if phone != blank]
+        spikes = [
+            phone
+            for phone, _ in groupby(rows[:, blank : model.cost_columns].argmin(axis=1).tolist())
+            if phone != blank
+        ]
         measures = {"phone error": Levenshtein.distance(self.phones, spikes) / len(self.phones)}
         if self.texts and (model.phones, model.step_frames) == (shipped.phones, shipped.step_frames):
             measures |= self._with_decision(Model({**shipped.sections, **scorer}), rows)
