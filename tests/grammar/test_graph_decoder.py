@@ -14,11 +14,6 @@ WIDE = Beam(width=1 << 20, max_tokens=64, max_marks=4000)
 GUARD = b"\xa5" * 16
 
 
-@ffi.callback("int32_t(void *, uint32_t)")
-def emission(row, column):
-    return ffi.cast("int32_t *", row)[column]
-
-
 def load(data):
     graph, memory = ffi.new("em_graph *"), ffi.new("uint8_t[]", data)
     reader = ffi.new("em_reader *", (memory, len(data), True))
@@ -36,7 +31,7 @@ class Decoder:
 
     def step(self, row, ceiling=lib.EM_NO_CEILING):
         scratch, row = ffi.from_buffer(self.blocks[1]), ffi.new("int32_t[]", list(row))
-        lib.em_decoder_step(self.graph, self.state, scratch, emission, row, ceiling)
+        lib.em_decoder_step(self.graph, self.state, scratch, row, ceiling)
         assert all(block.endswith(GUARD) for block in self.blocks)
 
     def paths(self):

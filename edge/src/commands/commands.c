@@ -209,7 +209,7 @@ static void follow_caller(const parts *p, int32_t back) {
 static int32_t step_filler(const parts *p, void *scratch) {
     uint32_t before = p->filler->total;
     if (!p->filler->count) em_decoder_enter(p->filler, 0, 0);
-    em_decoder_step(&p->table->filler, p->filler, scratch, em_emission_at, p->costs, EM_NO_CEILING);
+    em_decoder_step(&p->table->filler, p->filler, scratch, p->costs, EM_NO_CEILING);
     return em_difference(p->filler->total, before);
 }
 
@@ -235,7 +235,7 @@ static void hear(const parts *p, void *scratch, int32_t back) {
     if (intrusion <= table->intrusion)
         em_decoder_enter(p->sentences, head->lead + intrusion, (uint16_t)(tested + 1));
     uint32_t before = p->sentences->total;
-    em_decoder_step(&table->sentences, p->sentences, scratch, em_emission_at, p->costs,
+    em_decoder_step(&table->sentences, p->sentences, scratch, p->costs,
                     head->lead + filler_cost + table->slack);
     p->sentences->total -= (uint32_t)filler_cost;
     int32_t lead = p->sentences->count ? head->lead - em_difference(p->sentences->total, before) : 0;

@@ -8,8 +8,7 @@ enum { SPENT = INT32_MAX, EMPTY = 0xFFFF };
 typedef struct {
     const em_graph *graph;
     em_decoder *decoder;
-    em_emission emission;
-    void *context;
+    const int32_t *emissions;
     em_token *pool;
     uint16_t *slots; /* an open hash table from node to place in the pool */
     uint8_t *in_use; /* a bit for each mark, while they are collected */
@@ -171,19 +170,8 @@ static void prune(search *s) {
     s->moved = true;
 }
 
-/* Offers a path to a node, which keeps the cheapest. */
-static void relax(search *s, em_token token) {
-    if (token.cost > s->limit) return;
-    int32_t rank = em_rank(s->graph, token.node);
-    if (rank >= 0) {
-        s->ranks |= 1u << rank;
-    } else {
-        int32_t emission = s->emission(s->context, em_node_of(s->graph, token.node)->column);
-        token.cost += emission;
-        if (token.cost > s->limit) return;
-        token.squares = (token.squares + em_square(emission * s->decoder->weight_q8 >> 8)) & EM_SQUARES_MASK;
-        if (token.cost + s->graph->beam < s->limit) s->limit = token.cost + s->graph->beam;
-    }
+/* Puts a path at its node, which keeps the cheapest. */
+static void place(search *s, em_token token) {
     uint16_t *slot = slot_of(s, token.node);
     if (*slot == EMPTY) {
         *slot = (uint16_t)s->count;
@@ -196,10 +184,22 @@ static void relax(search *s, em_token token) {
     }
 }
 
-static void make_room(search *s) {
-    if (s->count < 2 * s->graph->max_tokens) return;
-    prune(s);
-    index_pool(s);
+/* Offers the path `from` to a node, at a further cost. Most offers are too dear, and end here. */
+static inline void relax(search *s, const em_token *from, uint32_t node, int32_t further, uint16_t label) {
+    if (s->count == 2 * s->graph->max_tokens) {
+        prune(s);
+        index_pool(s);
+    }
+    int32_t column = em_node_of(s->graph, node)->column,
+            emission = column < EM_JUNCTION ? s->emissions[column] : 0;
+    int32_t cost = from->cost + further + emission;
+    if (cost > s->limit) return;
+    if (column >= EM_JUNCTION)
+        s->ranks |= 1u << (column - EM_JUNCTION);
+    else if (cost + s->graph->beam < s->limit)
+        s->limit = cost + s->graph->beam;
+    uint32_t squares = from->squares + em_square(emission * s->decoder->weight_q8 >> 8);
+    place(s, (em_token){node, cost, from->mark, label, squares & EM_SQUARES_MASK, from->lead});
 }
 
 static void expand(search *s, em_token from) {
@@ -211,16 +211,11 @@ static void expand(search *s, em_token from) {
         first = end - 1;
         site = 0;
     } else if (node->loop_cost != EM_NO_LOOP) {
-        make_room(s);
-        relax(s, (em_token){from.node, from.cost + node->loop_cost, from.mark, 0, from.squares, from.lead});
+        relax(s, &from, from.node, node->loop_cost, 0);
     }
     site <<= s->graph->node_bits;
-    for (uint32_t i = first; i < end; i++) {
-        const em_arc *arc = &s->graph->arcs[i];
-        make_room(s);
-        relax(s, (em_token){arc->target | site, from.cost + arc->cost, from.mark, arc->label, from.squares,
-                            from.lead});
-    }
+    for (const em_arc *arc = s->graph->arcs + first; arc < s->graph->arcs + end; arc++)
+        relax(s, &from, arc->target | site, arc->cost, arc->label);
 }
 
 /* Moves the tokens on, out of all junctions of one rank. Nothing can reach those afterwards. */
@@ -258,18 +253,18 @@ static void settle(search *s) {
     decoder->total += (uint32_t)best.cost;
 }
 
-void em_decoder_step(const em_graph *graph, em_decoder *decoder, void *scratch, em_emission emission,
-                     void *context, int32_t ceiling) {
-    search s = {.graph = graph, .decoder = decoder, .emission = emission, .context = context};
+void em_decoder_step(const em_graph *graph, em_decoder *decoder, void *scratch, const int32_t *emissions,
+                     int32_t ceiling) {
+    search s = {.graph = graph, .decoder = decoder, .emissions = emissions};
     s.limit = ceiling;
     s.slot_bits = slot_bits(graph);
     s.pool = scratch;
     s.slots = (uint16_t *)(s.pool + 2 * graph->max_tokens);
     s.in_use = (uint8_t *)(s.slots + (1 << s.slot_bits));
     index_pool(&s);
+    const em_token fresh = {.mark = EM_NO_MARK, .lead = EM_NO_RIVAL};
     if (decoder->entry_cost != SPENT)
-        relax(&s, (em_token){(uint32_t)graph->start, decoder->entry_cost, EM_NO_MARK, decoder->entry_label, 0,
-                             EM_NO_RIVAL});
+        relax(&s, &fresh, (uint32_t)graph->start, decoder->entry_cost, decoder->entry_label);
     decoder->entry_cost = SPENT;
     for (int32_t i = 0; i < decoder->count; i++) expand(&s, decoder->tokens[i]);
     for (int32_t rank = 0; rank < 32 && s.ranks >> rank; rank++)

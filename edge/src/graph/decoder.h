@@ -54,10 +54,6 @@ typedef struct {
     em_token tokens[];
 } em_decoder;
 
-/* The cost of a column at this step, from 0 to 65535. Only columns that a path reaches are asked
- * for, but one may be asked for several times. */
-typedef int32_t (*em_emission)(void *context, uint32_t column);
-
 size_t em_decoder_state_bytes(const em_graph *graph);
 size_t em_decoder_scratch_bytes(const em_graph *graph);
 
@@ -68,10 +64,11 @@ void em_decoder_init(const em_graph *graph, em_decoder *decoder);
  * (within +-2^24), and with this label, if it is not 0. */
 void em_decoder_enter(em_decoder *decoder, int32_t cost, uint16_t label);
 
-/* Takes one step. Paths that end it more than `ceiling` above the previous best are dropped, as is
- * one that needs a mark when all are in use. So `count` may fall to 0: then enter again. */
-void em_decoder_step(const em_graph *graph, em_decoder *decoder, void *scratch, em_emission emission,
-                     void *context, int32_t ceiling);
+/* Takes one step, at which each column costs from 0 to 65535. Paths that end it more than `ceiling` above the
+ * previous best are dropped, as is one that needs a mark when all are in use. So `count` may fall to 0: then
+ * enter again. */
+void em_decoder_step(const em_graph *graph, em_decoder *decoder, void *scratch, const int32_t *emissions,
+                     int32_t ceiling);
 
 /* A token's or mark's mark, for tracing a path back; NULL for EM_NO_MARK. */
 const em_mark *em_decoder_mark(const em_graph *graph, const em_decoder *decoder, uint16_t mark);

@@ -24,5 +24,3 @@ void em_emissions(const em_heads *heads, const em_rows *rows, const uint8_t *row
         spikes[p] += weighed(row[phones + p], heads->ctc_cap, heads->ctc_weight_q8);
     }
 }
-
-int32_t em_emission_at(void *costs, uint32_t column) { return ((const int32_t *)costs)[column]; }

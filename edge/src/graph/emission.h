@@ -21,9 +21,6 @@ void em_heads_load(em_heads *heads, em_reader *reader);
 
 /* Fills 2 * phones costs, each below 2^12. */
 void em_emissions(const em_heads *heads, const em_rows *rows, const uint8_t *row, int32_t *costs);
-
-/* The decoder's em_emission, with those costs as its context. */
-int32_t em_emission_at(void *costs, uint32_t column);
 /* cffi: end */
 
 #endif
