@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from earmark.budget import DEFAULT_BUDGET_KB, KB, MIN_RING_BYTES
 from earmark.errors import EarmarkError
 from earmark.files.text import item_of
 from earmark.runtime import Model, compile_keywords, load_model, pronounce_keywords
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from earmark.grammar import Grammar
 
 DEFAULT_WINDOW = 5.0  # seconds
-MOST_BYTES_WITH_SCOUT = 60 * 1024  # the default budget, less the least audio ring
+MOST_BYTES_WITH_SCOUT = DEFAULT_BUDGET_KB * KB - MIN_RING_BYTES
 
 
 class Spotter(Engine):

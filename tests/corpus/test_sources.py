@@ -1,8 +1,9 @@
 """What goes into the wider corpora, and what must not."""
 
+import shutil
 import subprocess
 from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from earmark import EarmarkError
 from earmark.words import pronounce
 from earmark_tools.corpus.layouts import find_corpora
-from earmark_tools.sources import repositories
+from earmark_tools.sources import labelling, repositories
 from earmark_tools.sources.__main__ import lay_out, restore
 from earmark_tools.sources.labelling import best_text
 from earmark_tools.sources.synthesis import EVALUATED, phrases
@@ -69,3 +70,27 @@ def test_originals_take_the_place_of_coded_copies(tmp_path):
         ("two", b"coded"),
     ]
     assert sorted(file.name for file in (tmp_path / "base/voices/clips").iterdir()) == ["a.mp3", "b.opus"]
+
+
+def test_labelling_that_was_stopped_goes_on_where_it_was(root, tmp_path, monkeypatch):
+    said, asked = "It is getting dark in here. Computer, turn on the kitchen lights.", []
+    clips = [Path(shutil.copy(root / "models/demo.flac", tmp_path / f"{name}.flac")) for name in "abc"]
+    (folder := tmp_path / "labelled").mkdir()
+
+    def transcribe(windows):
+        asked.extend(windows)
+        return [said] * len(windows)
+
+    def failing():
+        yield from clips
+        raise EarmarkError("a clone is missing")
+
+    monkeypatch.setattr(labelling, "_transcriber", lambda: transcribe)
+    monkeypatch.setattr(labelling, "WINDOW", 1)
+    monkeypatch.setattr(labelling, "WINDOWS_A_BATCH", 1)
+    with pytest.raises(EarmarkError, match="missing"):
+        list(labelling.labelled(failing(), folder))
+    assert len(asked) == 2
+    kept = list(labelling.labelled(clips, folder))
+    assert [(clip.name, clip.text) for clip in kept] == [(clip.name, said) for clip in clips]
+    assert len(asked) == 3

@@ -5,8 +5,6 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-MIN_RING_BYTES = 4096
-
 
 class Ring:
     """16-bit samples from one writer to one reader. The writer never waits: what does not fit is lost.

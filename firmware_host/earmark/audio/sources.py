@@ -10,8 +10,8 @@ from earmark.audio.channels import Channels
 from earmark.audio.echo import EchoCanceller, cleaned
 from earmark.audio.health import Health
 from earmark.audio.microphone import Microphone
-from earmark.audio.ring import MIN_RING_BYTES
 from earmark.audio.wiring import Wiring
+from earmark.budget import MIN_RING_BYTES
 
 REFERENCE_RING_BYTES = 1 << 16
 NOTHING = np.zeros(0, np.int16)

@@ -19,6 +19,7 @@ from pathlib import Path
 from earmark import Event
 from earmark.audio.files import read_blocks
 from earmark.audio.sources import Capture, Replay
+from earmark.budget import DEFAULT_BUDGET_KB, KB, MAX_BUDGET_KB
 from earmark.cli.messages import print_event, printable, tell
 from earmark.cli.options import add_spotting_options, keywords_from, positive_number
 from earmark.cli.wiring import add_device_options, wiring_from
@@ -26,15 +27,13 @@ from earmark.errors import EarmarkError
 from earmark.grammar import read_grammar
 from earmark.service import Config, Rule, Service, read_config
 from earmark.service.config import (
-    DEFAULT_BUDGET_KB,
-    MAX_BUDGET_KB,
     QUESTION_EVENTS,
     WINDOW_EVENTS,
     Commands,
     shell,
 )
 from earmark.service.events import as_message
-from earmark.service.listener import KB, fitted_spotter
+from earmark.service.listener import fitted_spotter
 
 WITH_CONFIG = ("config", "json", "check", "input", "socket")
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from earmark.audio.wiring import Wiring
+from earmark.budget import DEFAULT_BUDGET_KB
 from earmark.grammar import Grammar
 from earmark.service.sounds import Sound
 from earmark.strictness.prediction import DEFAULT_FA_PER_HOUR
 from earmark.words import Keyword
 
-DEFAULT_BUDGET_KB = 64
-MAX_BUDGET_KB = 16_384
 WINDOW_EVENTS = ("woken", "timed_out", "not_understood")
 QUESTION_EVENTS = ("confirming", "declined")
 YES, NO = "yes", "no"  # the intents of `Commands.answers`

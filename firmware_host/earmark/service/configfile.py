@@ -10,13 +10,13 @@ from typing import Any
 
 from earmark.audio.channels import MAX_CHANNEL
 from earmark.audio.echo import speex
+from earmark.budget import MAX_BUDGET_KB
 from earmark.files.text import read_text
 from earmark.files.yaml import Setting, read_yaml
 from earmark.files.yamlslips import phrases, with_spaces
 from earmark.runtime.model import SHIPPED, load_model
 from earmark.service.commandsfile import read_commands, read_sounds
 from earmark.service.config import (
-    MAX_BUDGET_KB,
     Config,
     HandOver,
     Mqtt,

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from earmark import Event, Spotter
-from earmark.audio.ring import MIN_RING_BYTES
 from earmark.audio.sources import Source
+from earmark.budget import KB, MIN_RING_BYTES
 from earmark.errors import EarmarkError
 from earmark.service.config import Config
 from earmark.service.conversation import Conversation
@@ -17,7 +17,6 @@ from earmark.service.outputs import Outputs
 from earmark.spotter import DEFAULT_WINDOW
 from earmark.strictness.strength import cautions
 
-KB = 1024
 STEP_SAMPLES = 480
 
 log = logging.getLogger(__name__)

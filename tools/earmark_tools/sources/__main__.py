@@ -28,7 +28,7 @@ def _labelled(clones: Path, folder: Path, wanted: Callable[[str], bool]) -> Iter
     from earmark_tools.sources.labelling import labelled
 
     def files(scratch: Path) -> Iterator[Path]:
-        for path, audio in repositories.unlabelled_english(clones):
+        for path, audio in progress(repositories.unlabelled_english(clones), "labelling", "clip"):
             if wanted(path.stem):
                 (file := scratch / path.name).write_bytes(audio)
                 yield file

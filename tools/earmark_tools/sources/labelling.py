@@ -17,6 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from earmark.audio.files import read_blocks
 from earmark.errors import EarmarkError
 from earmark.event import RATE
+from earmark.files.atomic import write_atomically
 from earmark.runtime import Model, frame_costs, load_model
 from earmark.words import pronounce
 from earmark_tools.sources.clips import Clip
@@ -88,8 +89,12 @@ def _transcriber() -> Callable[[list[np.ndarray]], list[str]]:
 
 
 def labelled(files: Iterable[Path], folder: Path) -> Iterator[Clip]:
-    """Writes each clip that is kept to `folder`, without its silent ends."""
-    transcribe, windows = _transcriber(), _windows(_heard(load_model(), files))
+    """Writes each clip that is kept to `folder`, without its silent ends.
+
+    This is slow, so each clip's text is saved as it comes, and a run that was stopped goes on from there.
+    """
+    new = (file for file in files if not (folder / f"{file.stem}.txt").exists())
+    transcribe, windows = _transcriber(), _windows(_heard(load_model(), new))
     while batch := list(islice(windows, WINDOWS_A_BATCH)):
         audio = [
             np.concatenate(
@@ -101,4 +106,7 @@ def labelled(files: Iterable[Path], folder: Path) -> Iterator[Clip]:
             for name, speech, phones in window:
                 if text := best_text(transcript, phones):
                     soundfile.write(folder / f"{name}.flac", speech, RATE)
-                    yield Clip("", f"{name}.flac", text)
+                write_atomically(folder / f"{name}.txt", (text or "").encode())
+    for saved in sorted(folder.glob("*.txt")):
+        if text := saved.read_text("utf-8"):
+            yield Clip("", f"{saved.stem}.flac", text)

@@ -56,6 +56,13 @@ class World:
             self.barrier()
         return result
 
+    def add_up(self, tensors: list[torch.Tensor]) -> None:
+        """Leaves in each its sum over the processes. One message is far quicker than one for each."""
+        if self.size > 1:
+            dist.all_reduce(joined := torch.cat([tensor.flatten() for tensor in tensors]))
+            for tensor, total in zip(tensors, joined.split([each.numel() for each in tensors]), strict=True):
+                tensor.copy_(total.view_as(tensor))
+
     def barrier(self) -> None:
         if self.size > 1:
             dist.all_reduce(torch.zeros(1))

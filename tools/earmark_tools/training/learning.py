@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import torch.distributed as dist
 from torch import nn
 from tqdm import tqdm
 
@@ -113,7 +112,5 @@ def _gradients(networks: nn.ModuleDict, batch: Batch, ctc_weight: float, world: 
     with world.fast_arithmetic():
         logits = networks["twin"](batch.features)
     (twin_loss := distillation_loss(logits, torch.cat(taught))).backward()
-    if world.size > 1:
-        for parameter in networks.parameters():
-            dist.all_reduce(parameter.grad)
+    world.add_up([parameter.grad for parameter in networks.parameters() if parameter.grad is not None])
     return torch.cat([torch.stack(passes).mean(0), twin_loss.detach()[None]])
