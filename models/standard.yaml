@@ -1,11 +1,11 @@
 # The recipe of the latest steps of standard.pt. Its card, standard.md, has the earlier ones.
-steps: 8500
+steps: 9350
 crops: 48  # stretches of 4.8 s in one step, in each process
 fresh_examples: 16  # made for each step
 seed: 0
-rate: 0.0008
-twin_pace: 5  # its rate over the network's
-falling_share: 0.9  # of the steps: over the last ones the rate falls to nothing
+rate: 0.0015
+twin_pace: 1.5  # its rate over the network's
+falling_share: 0.42  # of the steps: over the last ones the rate falls to nothing
 weight_decay: 0.05
 momentum: 0.95
 ctc_weight: 1
@@ -28,19 +28,20 @@ front_end:
   level_decay_db: 0.15  # that the tracked level falls in a frame
   range_db: 64  # that is heard below that level
 augmentation:
-  corpus_power: 0.85  # a corpus is drawn by its hours to this power, so a small one is not drowned
-  foreign_weight: 0.25  # of speech that is not English
+  corpus_power: 0.95  # a corpus is drawn by its hours to this power, so a small one is not drowned
+  foreign_weight: 0.3  # of speech that is not English
   isolated_share: 0.4  # of crops that hold words said alone
   shuffled_share: 0.25
-  long_pause_share: 0.2  # of pauses between lone words: 0.6 to 3 s
-  fast_share: 0.1  # of phrases, said 1.25 to 2 times as fast
-  child_share: 0.1
-  room_share: 0.65
-  loudspeaker_share: 0.15  # of those in a room
+  long_pause_share: 0.12  # of pauses between lone words: 0.6 to 3 s
+  fast_share: 0.07  # of phrases, said 1.25 to 2 times as fast
+  child_share: 0.07
+  voice_spread: 0.4  # how far each voice's formants, colour and level are bent
+  room_share: 0.6
+  loudspeaker_share: 0.08  # of those in a room
   clipped_share: 0.04
   bang_share: 0.1
-  lowest_snr_db: 4  # between the loudest frames of the speech and of the noise
-  median_snr_db: 15
+  lowest_snr_db: 5  # between the loudest frames of the speech and of the noise
+  median_snr_db: 17
   talker_share: 0.15  # of crops in which one other person talks
   loudest_talker_db: 9  # below the caller
   faintest_talker_db: 32
