@@ -12,9 +12,7 @@ from chords import chord, chord_model, play
 from earmark import EarmarkError, Model, Spotter
 from earmark.grammar import read_grammar
 from earmark.grammar.calibration import TAG, WITH_CTC, calibration_section
-from earmark.grammar.tuning import tuning_for
 from earmark.phones import PHONES
-from earmark.runtime.engine import Engine
 from earmark.strictness.prediction import strictness_section
 from earmark.words import ENGLISH, pronounce
 
@@ -170,22 +168,6 @@ def test_a_model_s_own_tests_are_used_and_damaged_ones_refused(home):
     for damaged in b"", np.full(len(vars(lax)), np.nan, "<f4").tobytes():
         with pytest.raises(EarmarkError, match="damaged"):
             with_section({TAG: damaged})
-
-
-def test_a_sound_that_went_unheard_counts_for_less_than_a_wrong_one(home):
-    def fit(first, unheard):
-        tuning = replace(tuning_for(home.model).widened(), unheard=unheard)
-        engine = Engine(
-            home.model,
-            grammar=home.grammar.table(home.model.sections, tuning),
-            interpret=home.grammar.understand,
-        )
-        engine.not_understood = True
-        (event,) = engine.process(play(1, "turn on the", first, *slurred_kitchen(0)[2:], 5))
-        return min(event.sentence.fits)
-
-    assert fit(chord("SIL"), 0.5) > fit(chord("SIL"), 1) + 0.5
-    assert fit(chord("M"), 0.5) == pytest.approx(fit(chord("M"), 1), abs=0.3)
 
 
 def test_a_word_of_rare_phones_is_not_lost_to_one_of_common_phones(grammar):

@@ -321,7 +321,6 @@ bool em_commands_step(const em_commands *commands, void *state, void *scratch, c
     for (int32_t back = p.head->unheard; back >= 0; back--) {
         const uint8_t *recalled = p.ring + (p.head->newest + size - back) % size * columns;
         em_emissions(&commands->heads, &commands->rows, recalled, p.costs);
-        p.sentences->weight_q8 = em_misfit_weight_q8(&commands->tests, &commands->rows, recalled);
         hear(&p, scratch, back);
     }
     p.head->unheard = 0;
@@ -332,7 +331,6 @@ bool em_commands_flush(const em_commands *commands, void *state, void *scratch, 
     parts p = parts_of(commands, state, scratch);
     bool ended = false;
     uint32_t added = 0;
-    p.sentences->weight_q8 = 256;
     while (p.head->open && !ended && added++ <= (uint32_t)commands->negation) {
         for (int32_t column = 0; column < hum_column(commands); column++)
             p.costs[column] = column == EM_SILENCE ? 0 : UINT8_MAX;

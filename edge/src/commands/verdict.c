@@ -1,19 +1,18 @@
 #include "commands/verdict.h"
 
 #include "base/fixed.h"
+#include "base/rows.h"
 
 enum {
     MAX_COST = 1 << 15,
     MAX_SLOPE_Q8 = 4 << 8,
     STEEPER = 3,
-    SURELY_HEARD = 3 * EM_NAT / 2, /* the cost of blank */
     BY_COUNT = UINT8_MAX + 1,
     PER_COST = EARMARK_SCORE_ONE / EM_NAT
 };
 
 void em_tests_load(em_tests *tests, em_reader *reader, uint32_t labels) {
     tests->slope_q8 = em_take_int(reader, 1, MAX_SLOPE_Q8);
-    tests->unheard_q8 = em_take_int(reader, 0, 256);
     tests->most_ease = em_take_int(reader, 0, MAX_COST);
     tests->before = em_take_int(reader, 0, MAX_COST);
     tests->after = em_take_int(reader, 0, MAX_COST);
@@ -23,12 +22,6 @@ void em_tests_load(em_tests *tests, em_reader *reader, uint32_t labels) {
     tests->least_gains = em_take(reader, BY_COUNT, sizeof(int16_t));
     tests->leniences = em_take(reader, BY_COUNT, sizeof(int16_t));
     tests->lengths = em_take(reader, labels, 1);
-}
-
-int32_t em_misfit_weight_q8(const em_tests *tests, const em_rows *rows, const uint8_t *row) {
-    int32_t heard =
-        em_rows_have_ctc(rows) ? em_clamp(row[em_blank_column(rows)], 0, SURELY_HEARD) : SURELY_HEARD;
-    return tests->unheard_q8 + (256 - tests->unheard_q8) * heard / SURELY_HEARD;
 }
 
 int32_t em_misfit(uint32_t squares) {

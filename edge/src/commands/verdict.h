@@ -2,8 +2,7 @@
  *
  * A step's misfit is how much dearer the path's state is than the cheapest of any phone. The misfit of
  * a stretch is the root of the sum of their squares: a scorer is seldom sure when it mishears, so one
- * step at which it is sure of another phone counts for more than many at which it wavers. A step at which
- * it hears no phone at all counts for less: noise hides a sound more often than it changes one.
+ * step at which it is sure of another phone counts for more than many at which it wavers.
  *
  *   fit of a word  = slope * (allowance(its phones) + ease - its misfit) + lenience(words)
  *   before, after  = 3 slope * (allowance - the misfit of silence there)
@@ -18,7 +17,6 @@
 #ifndef EARMARK_VERDICT_H
 #define EARMARK_VERDICT_H
 
-#include "base/rows.h"
 #include "graph/decoder.h"
 
 /* cffi: begin */
@@ -27,7 +25,6 @@
 
 typedef struct {
     int32_t slope_q8;
-    int32_t unheard_q8;                           /* the weight of a step at which CTC is sure of blank */
     int32_t most_ease, before, after, least_lead; /* costs */
     int32_t threshold;                            /* of the score */
     const int16_t *allowances;                    /* [a word's phones, up to 255] */
@@ -44,9 +41,6 @@ typedef struct {
 /* cffi: end */
 
 void em_tests_load(em_tests *tests, em_reader *reader, uint32_t labels);
-
-/* The weight of the misfits at this row. */
-int32_t em_misfit_weight_q8(const em_tests *tests, const em_rows *rows, const uint8_t *row);
 
 /* The misfit whose square, as a path sums it, is given. */
 int32_t em_misfit(uint32_t squares);

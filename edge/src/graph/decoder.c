@@ -48,7 +48,6 @@ const em_mark *em_decoder_mark(const em_graph *graph, const em_decoder *decoder,
 void em_decoder_init(const em_graph *graph, em_decoder *decoder) {
     memset(decoder, 0, em_decoder_state_bytes(graph));
     decoder->entry_cost = SPENT;
-    decoder->weight_q8 = 256;
     decoder->free_mark = EM_NO_MARK; /* the first collection frees them all */
 }
 
@@ -198,7 +197,7 @@ static inline void relax(search *s, const em_token *from, uint32_t node, int32_t
         s->ranks |= 1u << (column - EM_JUNCTION);
     else if (cost + s->graph->beam < s->limit)
         s->limit = cost + s->graph->beam;
-    uint32_t squares = from->squares + em_square(emission * s->decoder->weight_q8 >> 8);
+    uint32_t squares = from->squares + em_square(emission);
     place(s, (em_token){node, cost, from->mark, label, squares & EM_SQUARES_MASK, from->lead});
 }
 

@@ -48,7 +48,6 @@ typedef struct {
     uint32_t total; /* the best token's whole cost, modulo 2^32 */
     int32_t count;  /* live tokens; the first is the best */
     int32_t entry_cost;
-    int32_t weight_q8; /* of the next steps' emissions in a path's squares: 256 at first, and never more */
     uint16_t entry_label;
     uint16_t free_mark;
     em_token tokens[];

@@ -65,7 +65,7 @@ class CommandCalibration:
 
 
 # For tables without the section: fitted to the first `standard` and `classic`.
-WITH_CTC = CommandCalibration(0.58, 4.9, 2.3, 5.7, 3.5, 5.6, 4, 2.6, 4, 3.4, 1.5)
+WITH_CTC = CommandCalibration(0.51, 5.6, 2.4, 6.2, 3.5, 4.8, 4, 2, 4.2, 3, 1.5)
 FRAMES_ONLY = CommandCalibration(0.6, 4.1, 2, 4.7, 3.5, 9.3, 6.2, 2, 4, 2.5, 1.5)
 
 

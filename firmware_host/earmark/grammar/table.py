@@ -47,13 +47,10 @@ def _following(model: Model, rule: Following) -> bytes:
     return fields(*(round(DB * level) for level in levels), per_db, round(256 * rule.loud_weight), faint)
 
 
-def _tests(
-    tuning: Tuning, calibration: CommandCalibration, fa_per_hour: float, lengths: Sequence[int]
-) -> bytes:
+def _tests(calibration: CommandCalibration, fa_per_hour: float, lengths: Sequence[int]) -> bytes:
     by_count = NAT * calibration.word_allowance(COUNTS), NAT * calibration.least_gain(COUNTS)
     return fields(
         round(256 * calibration.slope),
-        round(256 * tuning.unheard),
         *map(cost, (calibration.ease, calibration.before, calibration.after, calibration.lead)),
         round(SCORE_ONE * calibration.threshold(fa_per_hour)),
         *(
@@ -93,7 +90,7 @@ def commands_table(
         _waits(model, tuning),
         _following(model, tuning.following),
         fields(np.isin(model.phones, language.hesitation).astype(np.uint8), len(labels)),
-        _tests(tuning, calibration, fa_per_hour, word_lengths(labels, language)),
+        _tests(calibration, fa_per_hour, word_lengths(labels, language)),
         _filler(model, tuning),
         graph.pack(len(automaton) - 1, beam),
         fields(

@@ -25,7 +25,6 @@ class Tuning:
 
     acoustic: AcousticWeights
     following: Following = Following()
-    unheard: float = 0.5  # the weight of a word's misfit at a step where no phone is heard
     filler_phone: float = 3.0  # what the filler pays for each phone
     slack: float = 20.0
     reserve: float = 25.0

@@ -33,9 +33,9 @@ PHRASES, WORD_GRAMMARS, TALK_HOURS, TALK_WORDS = 720, 12, 0.75, 200
 LAX = CommandCalibration(
     0.25, 25, 0, 25, 0, before=14, after=25, gain=-4, gain_growth=2, lead=0, rate_slope=0
 )
-# The shares of right commands that each test refuses: of sentences, and of single words. Real orders
-# fit worse than these trials, whose wording is like that of the training speech, so the first is kept low.
-WORD_REFUSALS = 0.03, 0.025
+# The shares of right commands that each test refuses: of sentences, and of single words. The first is
+# the highest: only that test stops a value that the grammar lacks, and a wrong action is worse than none.
+WORD_REFUSALS = 0.05, 0.025
 WHOLE_REFUSALS = 0.02, 0.025
 PAUSE_REFUSALS = 0.015
 BREATH = 4.0  # the least misfit allowed in a pause: the trials are cut too close to hold a breath or a click
