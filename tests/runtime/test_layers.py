@@ -18,7 +18,7 @@ MAY_USE = {
     "scorer/network": "base kernels signal",
     "scorer/classic": "base kernels signal graph",
     "scorer": "base scorer/network scorer/classic",
-    "keywords": "base",
+    "keywords": "base kernels",
     "commands": "base graph",
     "cascade": "base scorer keywords",
     ".": "base scorer keywords commands cascade",

@@ -13,7 +13,6 @@
 #define EM_DB 256    /* a level is in dB, times this */
 #define EM_NO_LEVEL -32768
 #define EM_ROW_DB 2 /* the same, in a row */
-#define EM_MAX_ROW (2 * EM_MAX_PHONES + 2)
 
 typedef struct {
     int32_t step_frames; /* frames to a row */
@@ -24,6 +23,8 @@ typedef struct {
 
 bool em_rows_load(em_rows *rows, earmark_table model);
 /* cffi: end */
+
+enum { EM_MAX_ROW = 2 * EM_MAX_PHONES + 2 };
 
 static inline bool em_rows_have_ctc(const em_rows *rows) { return rows->columns > rows->phones; }
 

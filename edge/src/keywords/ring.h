@@ -9,7 +9,7 @@ typedef struct {
     int32_t capacity; /* rows */
     int32_t columns;  /* of a row; one more, with this index, holds each row's least phone cost */
     int32_t phones, width;
-    uint8_t slot[EM_MAX_ROW + 2]; /* where each column is kept */
+    uint8_t slot[2 * EM_MAX_PHONES + 4]; /* where each column is kept */
 } em_ring;
 /* cffi: end */
 

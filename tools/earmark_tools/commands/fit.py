@@ -132,12 +132,13 @@ def fit_tests(seen: Observations) -> CommandCalibration | None:
     gain = max(np.quantile(seen.gain[words], WHOLE_REFUSALS[1]), LEAST_GAIN)
     further = np.sqrt(np.maximum(seen.phones.sum(axis=1) - SHORT_WORD, 1))
     gain_growth = np.quantile(((seen.gain - gain) / further)[sentences], WHOLE_REFUSALS[0])
+    allowance = max(float(np.quantile(eased.max(axis=1)[said], 1 - WORD_REFUSALS[0])), 1)
+    shortened = (seen.misfits - allowance * (growth(seen.phones) - 1)).max(axis=1)
     numbers = (
-        np.quantile(eased.max(axis=1)[said], 1 - WORD_REFUSALS[0]),
-        np.quantile(worst[words], 1 - WORD_REFUSALS[1]),
+        np.quantile(shortened[words], 1 - WORD_REFUSALS[1]),
         *(np.quantile(pause[sentences | words], 1 - PAUSE_REFUSALS) for pause in (seen.before, seen.after)),
     )
-    allowance, lone, before, after = np.maximum(numbers, [1, BREATH, BREATH, BREATH]).tolist()
+    lone, before, after = np.maximum(numbers, BREATH).tolist()
     tests = CommandCalibration(
         slope,
         allowance,

@@ -133,6 +133,7 @@ def _fit(
         raise EarmarkError(NONE_HEARD)
     scorer, hours = Model(sections), running.stream.hours + alone.stream.hours
     unused = ("pause", "prominence") * aim.anywhere + CTC_FEATURES * (scorer.columns == len(scorer.phones))
+    unused += ("pause",) * (not scorer.has_levels)  # prominence is then the same
     guess = {name: FIRST_GUESS.get(name, 0.0) for name in FEATURES if name not in unused}
     lone, spoken = list(alone.trials.values()), [running.trials[phrase] for phrase in alone.trials]
     impostors = [pooled(one.impostors, other.impostors) for one, other in zip(lone, spoken, strict=True)]

@@ -154,7 +154,7 @@ class StreamMaker:
             samples, quiet = talk.samples, rng.random() < QUIET_SHARE
             if not quiet and rng.random() < ROOM_SHARE:
                 samples = waveform.in_room(rng, self.surroundings, samples)
-            if rng.random() < TALKER_SHARE:
+            if self.model.has_levels and rng.random() < TALKER_SHARE:  # only levels tell two voices apart
                 samples = waveform.talked_over(
                     rng, self.surroundings, self.talker, samples, rng.uniform(*TALKER_DB)
                 )
