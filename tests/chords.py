@@ -60,6 +60,11 @@ def play(*parts, steps=3):
     return np.concatenate([sound(part) for part in parts])
 
 
+def down(db, *parts):
+    """The same, so much more quietly."""
+    return (play(*parts) * 10 ** (-db / 20)).astype(np.int16)
+
+
 def _weights(count):
     """The head matches chords on each tone's level, less 16 dB and cut off at 0, DELAY steps ago.
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chords import RATE, chord_model, play
+from chords import RATE, chord_model, down, play
 from earmark import EarmarkError, Spotter
 from earmark.grammar import read_grammar
 
@@ -31,10 +31,6 @@ def template(tmp_path_factory):
 @pytest.fixture
 def spotter(template):
     return template.copy()
-
-
-def down(db, *parts):
-    return (play(*parts) * 10 ** (-db / 20)).astype(np.int16)
 
 
 def over_talk(db, *parts):

@@ -75,7 +75,7 @@ def learnt(request: Request, world: World) -> tuple[Checkpoint, TrainingData]:
     validation = cache(lambda: Validation(held_out, data.surroundings, request.work))
 
     def validate(run: Checkpoint) -> None:
-        measures = validation().measure(quantised(run, examples)["network"])
+        measures = validation().measure(quantised(run, examples, "network")[0])
         run.validations.append({"step": run.total_steps, **measures})
         tell(f"step {run.step:,}: " + ", ".join(f"{name} {value}%" for name, value in measures.items()))
         plot_validations(run.validations, request.work / PLOT)
@@ -84,22 +84,21 @@ def learnt(request: Request, world: World) -> tuple[Checkpoint, TrainingData]:
     return run.snapshot(), data
 
 
-def quantised(run: Checkpoint, examples: Examples) -> dict[str, dict[str, bytes]]:
-    """The sections of each network's scorer, by the network's name."""
+def quantised(run: Checkpoint, examples: Examples, *networks: str) -> list[dict[str, bytes]]:
+    """The sections of each named network's scorer. They are measured on the same batches."""
     heard = np.concatenate(
         [batch.features.cpu() for batch in batches(examples, RANGE_CROPS, range(RANGE_BATCHES), World())]
     )
     recipe = run.recipe
-    return {
-        name: scorer_sections(run.folded(name), heard, recipe.front_end, recipe.phones)
-        for name in recipe.networks
-    }
+    return [scorer_sections(run.folded(name), heard, recipe.front_end, recipe.phones) for name in networks]
 
 
 def scorer_of(run: Checkpoint, is_tiny: bool, examples: Examples) -> dict[str, bytes]:
     """The second stage: the twin alone, or the network with the twin as its scout."""
-    scorers = quantised(run, examples)
-    return scorers["twin"] if is_tiny else scorers["network"] | {SCOUT_TAG: pack(scorers["twin"])}
+    if is_tiny:
+        return quantised(run, examples, "twin")[0]
+    network, twin = quantised(run, examples, "network", "twin")
+    return network | {SCOUT_TAG: pack(twin)}
 
 
 def calibrated(scorer: Mapping[str, bytes], data: TrainingData, seed: int) -> dict[str, bytes]:
