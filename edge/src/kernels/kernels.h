@@ -40,13 +40,15 @@ em_kernel_set em_best_kernels(void);
  *
  * power_spectrum  See em_spectrum_power.
  * log_mel         See em_spectrum_log_mel.
- * best_lengths    For t from 1 to count, lowers cells[t] to the least, over lengths L with 0 <= t - L <
- * known, of costs[t - L] + (the mean of sums[t] - sums[t - L] over L << EM_LENGTH_BITS) + L's extra. Each
- * array has EM_OVERHANG further items on both sides: those of `costs` are too dear to win, and those of
- * `cells` are spoilt. product         See em_matrix_product. sparse_product  sums[r] = bias[r] + the sum over
- * c of weights[c][r] * x[c], for x in 0..127. It reads only the columns where x is not 0, and overwrites `x`
- * and `active`[columns]. depthwise       sums[c] = bias[c] + the sum over k < count of taps[k][c] *
- * inputs[k][c]. requantise      out[i] = sums[i] * factors[i], rounded half up, and clamped to low..127.
+ * best_lengths    For t in 1..count, lowers cells[t] to the least, over lengths L with 0 <= t - L < known,
+ *                 of costs[t - L] + ((sums[t] - sums[t - L]) / L << EM_LENGTH_BITS) + L's extra.
+ *                 Each array has EM_OVERHANG further items on both sides: those of `costs` are too dear to
+ *                 win, and those of `cells` are spoilt.
+ * product         See em_matrix_product.
+ * sparse_product  sums[r] = bias[r] + the sum over c of weights[c][r] * x[c], for x in 0..127. It reads
+ *                 only the columns where x is not 0, and overwrites `x` and `active`[columns].
+ * depthwise       sums[c] = bias[c] + the sum over k < count of taps[k][c] * inputs[k][c].
+ * requantise      out[i] = sums[i] * factors[i], rounded half up, and clamped to low..127.
  * accumulate      stream[i] += sums[i] * factors[i], rounded half up.
  *
  * The lengths of the last four are multiples of EM_CHANNEL_MULTIPLE, and factors are not negative.
