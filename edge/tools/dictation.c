@@ -54,7 +54,7 @@ earmark_status em_dictation_start(void *block, size_t *bytes, earmark_table mode
 }
 
 static void step(dictation *own) {
-    em_decoder_step(&own->graph, own->decoder, own->scratch, own->costs, EM_NO_CEILING);
+    em_decoder_step(&own->graph, own->decoder, own->scratch, own->costs, NULL, EM_NO_CEILING);
 }
 
 /* Traces the best path that is back at the start, or else the best path. True if it holds a word, that is,

@@ -29,9 +29,9 @@ class Decoder:
         lib.em_decoder_init(self.graph, self.state)
         lib.em_decoder_enter(self.state, 0, 0)
 
-    def step(self, row, ceiling=lib.EM_NO_CEILING):
+    def step(self, row, ceiling=lib.EM_NO_CEILING, misfits=ffi.NULL):
         scratch, row = ffi.from_buffer(self.blocks[1]), ffi.new("int32_t[]", list(row))
-        lib.em_decoder_step(self.graph, self.state, scratch, row, ceiling)
+        lib.em_decoder_step(self.graph, self.state, scratch, row, misfits, ceiling)
         assert all(block.endswith(GUARD) for block in self.blocks)
 
     def paths(self):
@@ -242,7 +242,7 @@ def test_a_shared_part_is_searched_as_its_copies_would_be(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_path_knows_its_squares_and_its_lead_over_another_meaning(seed):
+def test_a_path_knows_its_misfit_and_its_lead_over_another_meaning(seed):
     """Four words of two nodes each, twice over. Labels 1 and 2 mean the same."""
     rng, builder = np.random.default_rng(seed), GraphBuilder()
     junctions, tail = [builder.junction() for _ in range(3)], builder.node(0, 0)
@@ -257,16 +257,16 @@ def test_a_path_knows_its_squares_and_its_lead_over_another_meaning(seed):
     decoder = Decoder(builder.pack(0, WIDE))
     decoder.graph.senses = senses = ffi.new("em_sense[]", [(m, label) for label, m in enumerate(meanings)])
     lib.em_decoder_enter(decoder.state, 0, 99)
-    for row in rows:
-        decoder.step(row)
+    misfits = rng.integers(-500, 500, size=rows.shape)
+    for row, own in zip(rows, misfits, strict=True):
+        decoder.step(row, misfits=own.tolist())
     paths = []
     for words, ends in product(np.ndindex(4, 4), combinations(range(1, len(rows)), 4)):
         passed = np.repeat([*columns[0, words[0]], *columns[1, words[1]], 0], np.diff([0, *ends, len(rows)]))
         costs = rows[np.arange(len(rows)), passed]
-        paths.append(
-            (costs.sum(), senses[1 + words[0]].meaning + senses[5 + words[1]].meaning, (costs**2 >> 4).sum())
-        )
+        meaning = senses[1 + words[0]].meaning + senses[5 + words[1]].meaning
+        paths.append((costs.sum(), meaning, misfits[np.arange(len(rows)), passed].sum() % 2**24))
     least, meaning, _ = min(paths)
     (token,) = (token for token in decoder.state.tokens[0 : decoder.state.count] if token.node == tail)
     assert token.lead == min(min(cost for cost, other, _ in paths if other != meaning) - least, 255)
-    assert token.squares in {squares for cost, _, squares in paths if cost == least}
+    assert token.misfit in {misfit for cost, _, misfit in paths if cost == least}

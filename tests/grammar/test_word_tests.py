@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from chords import chord, chord_model, play
 from earmark import EarmarkError, Model, Spotter
-from earmark.grammar import read_grammar
+from earmark.grammar import misfits, read_grammar
 from earmark.grammar.calibration import TAG, WITH_CTC, calibration_section
 from earmark.phones import PHONES
 from earmark.strictness.prediction import strictness_section
@@ -168,6 +168,17 @@ def test_a_model_s_own_tests_are_used_and_damaged_ones_refused(home):
     for damaged in b"", np.full(len(vars(lax)), np.nan, "<f4").tobytes():
         with pytest.raises(EarmarkError, match="damaged"):
             with_section({TAG: damaged})
+    with pytest.raises(EarmarkError, match="damaged"):
+        with_section({misfits.TAG: b"1234"})
+
+
+def test_a_model_s_own_misfits_forgive_the_phones_that_it_confuses_and_no_others(home):
+    weights = misfits.plain_weights(home.model)
+    weights.own[[PHONES.index("K"), len(PHONES) + PHONES.index("K")]] -= 30
+    model = Model(home.model.sections | misfits.misfits_section(weights))
+    spotter = Spotter(model=model, grammar=home.grammar)
+    assert commands(spotter, *slurred_kitchen(0.9)) and not commands(home, *slurred_kitchen(0.9))
+    assert not commands(spotter, "turn on the bathroom light")
 
 
 def test_a_word_of_rare_phones_is_not_lost_to_one_of_common_phones(grammar):

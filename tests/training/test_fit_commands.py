@@ -25,7 +25,7 @@ def test_the_fit_scores_a_command_as_the_runtime_does():
     stream = CommandStream(play(*clips), np.cumsum([0, *map(len, clips[:-1])]) / 16000, ("",) * 3)
     grammar = grammar_of(["open the gate", "stop", "call {who}"], {"who": ["Kim", "Tim"]})
     trial = CommandTrial(SENTENCES, stream, grammar, ("open the gate", "stop", "call kim"))
-    tests = replace(WITH_CTC, allowance=9, lone=12, lead=0.5)
+    tests = replace(WITH_CTC, allowance=4, lone=5, lead=0.5)
     heard = trial.heard(Model(chord_model().sections | calibration_section(tests)))
     seen = observe(chord_model().sections, [trial])
     assert seen.right.all()
@@ -45,7 +45,7 @@ def made_up(sharpness, count=2000):
 def test_a_better_scorer_refuses_no_more_and_lets_less_through():
     passed = []
     for seen in made_up(1), made_up(1.6):
-        tests = replace(fit_tests(seen), gain=0, gain_growth=0)
+        tests = replace(fit_tests(seen, 0), gain=0, gain_growth=0)
         refused = [np.mean(seen.scores(tests)[seen.names == name] < 0) for name in (AS_SAID, WORDS)]
         assert refused == pytest.approx(WORD_REFUSALS, abs=0.003)
         passed.append(np.mean(seen.scores(tests)[~seen.right] >= 0))
@@ -53,4 +53,4 @@ def test_a_better_scorer_refuses_no_more_and_lets_less_through():
 
 
 def test_too_few_trials_fit_nothing():
-    assert fit_tests(made_up(1, count=10)) is None
+    assert fit_tests(made_up(1, count=10), 0) is None

@@ -8,6 +8,7 @@ enum {
     MAX_COST = 1 << 15,
     MAX_PAUSE = 64,
     MAX_WAIT = 1000,
+    LOUDEST_STEP = 1 << 12,
     RECALL_MS = 600,
     GRACE_MS = 90,                           /* a wake word may run on this far past its reported end */
     CALL_TAIL_MS = 270,                      /* and this far, if it is drawn out */
@@ -38,6 +39,7 @@ typedef struct {
     em_decoder *sentences, *filler;
     uint8_t *ring;
     int32_t *costs;
+    int16_t *misfits;
 } parts;
 
 static int32_t hum_column(const em_commands *commands) { return 2 * commands->rows.phones; }
@@ -66,6 +68,7 @@ bool em_commands_load(em_commands *commands, earmark_table grammar, const em_row
     commands->hums = em_take(&reader, (size_t)rows->phones, 1);
     uint32_t labels = (uint32_t)em_take_int(&reader, 1, UINT16_MAX + 1);
     uint32_t columns = (uint32_t)hum_column(commands) + 1;
+    em_misfits_load(&commands->misfits, &reader, rows->phones);
     em_tests_load(&commands->tests, &reader, labels);
     if (!em_graph_load(&commands->filler, &reader, columns, 1)) return false;
     if (!em_graph_load(&commands->sentences, &reader, columns, labels)) return false;
@@ -89,19 +92,21 @@ size_t em_commands_state_bytes(const em_commands *commands) {
 }
 
 size_t em_commands_scratch_bytes(const em_commands *commands) {
-    return decoder_scratch_bytes(commands) + (size_t)(hum_column(commands) + 1) * sizeof(int32_t);
+    size_t columns = (size_t)hum_column(commands) + 1;
+    return decoder_scratch_bytes(commands) + columns * (sizeof(int32_t) + sizeof(int16_t));
 }
 
 static parts parts_of(const em_commands *commands, void *state, void *scratch) {
     uint8_t *sentences = (uint8_t *)state + em_align(sizeof(commands_head));
     uint8_t *filler = sentences + em_decoder_state_bytes(&commands->sentences);
-    void *costs = scratch ? (uint8_t *)scratch + decoder_scratch_bytes(commands) : NULL;
+    int32_t *costs = scratch ? (int32_t *)((uint8_t *)scratch + decoder_scratch_bytes(commands)) : NULL;
     return (parts){commands,
                    state,
                    (em_decoder *)sentences,
                    (em_decoder *)filler,
                    filler + em_decoder_state_bytes(&commands->filler),
-                   costs};
+                   costs,
+                   costs ? (int16_t *)(costs + hum_column(commands) + 1) : NULL};
 }
 
 static void end_utterance(const parts *p) {
@@ -152,9 +157,22 @@ void em_commands_close(const em_commands *commands, void *state) {
     start_afresh(&p, false);
 }
 
-/* The misfit of silence over the pause before the row that is `back` before the latest. Whoever begins a
- * sentence there is the caller, and the levels run far enough ahead of the rows to tell how loud they are.
- * Only the test takes it weighed by level: the search would rather hide such a sound in the first word. */
+static uint32_t square(int32_t cost) {
+    uint32_t bounded = (uint32_t)em_clamp(cost, 0, LOUDEST_STEP);
+    return bounded * bounded;
+}
+
+static int32_t root(uint32_t squares) {
+    uint32_t found = 0;
+    for (uint32_t bit = 1u << 15; bit; bit >>= 1)
+        if ((found | bit) * (found | bit) <= squares) found |= bit;
+    return (int32_t)found;
+}
+
+/* The sound in the pause before the row that is `back` before the latest: the root of the summed squares of
+ * what silence cost. Whoever begins a sentence there is the caller, and the levels run far enough ahead of
+ * the rows to tell how loud they are. Only the test takes it weighed by level: the search would rather hide
+ * such a sound in the first word. */
 static int32_t intrusion_before(const parts *p, int32_t back, int32_t *weighed) {
     const em_commands *table = p->table;
     const em_caller *caller = &p->head->caller;
@@ -166,30 +184,28 @@ static int32_t intrusion_before(const parts *p, int32_t back, int32_t *weighed) 
         int32_t level = em_caller_level(caller, &table->rows, back + 1 + i);
         int32_t cost =
             em_clamp(em_dearest_silence(&table->following, caller, peak, level), 0, p->head->silences[i]);
-        squares += em_square(cost);
+        squares += square(cost);
         bool may_be_call =
             caller->held && p->filler->step - (uint32_t)i <= (uint32_t)em_steps(&table->rows, CALL_TAIL_MS);
         loud_squares +=
-            em_square(may_be_call ? cost : em_weighed_by_level(&table->following, peak, level, cost));
+            square(may_be_call ? cost : em_weighed_by_level(&table->following, peak, level, cost));
     }
-    *weighed = em_misfit(loud_squares < EM_SQUARES_MASK ? loud_squares : EM_SQUARES_MASK);
-    return em_misfit(squares < EM_SQUARES_MASK ? squares : EM_SQUARES_MASK);
+    *weighed = root(loud_squares);
+    return root(squares);
 }
 
-/* Takes the cheapest column off them all. */
-static void level_costs(int32_t *costs, int32_t count) {
-    int32_t best = costs[0];
-    for (int32_t column = 1; column < count; column++) best = costs[column] < best ? costs[column] : best;
-    for (int32_t column = 0; column < count; column++) costs[column] -= best;
+static int32_t cheapest_column(const int32_t *costs, int32_t count) {
+    int32_t best = 0;
+    for (int32_t column = 1; column < count; column++) best = costs[column] < costs[best] ? column : best;
+    return best;
 }
 
-/* Turns the scorer's costs into those of what the caller says, and adds the column for "um". */
+/* Turns the costs into those of what the caller says. */
 static void follow_caller(const parts *p, int32_t back) {
     const em_commands *table = p->table;
     commands_head *head = p->head;
-    int32_t *costs = p->costs, phones = table->rows.phones, hum = hum_column(table);
+    int32_t *costs = p->costs, hum = hum_column(table);
     int32_t level = em_caller_level(&head->caller, &table->rows, back);
-    level_costs(costs, hum);
     memmove(head->silences + 1, head->silences, (size_t)(table->pause - 1) * sizeof *head->silences);
     head->silences[0] = (uint16_t)(head->grace ? 0 : costs[EM_SILENCE]);
     if (costs[EM_SILENCE] >= SURE_SPEECH && level > head->caller.caller) head->caller.caller = level;
@@ -199,17 +215,36 @@ static void follow_caller(const parts *p, int32_t back) {
     if (em_too_faint(&table->following, &head->caller, level))
         for (int32_t column = 0; column < hum; column++) costs[column] += table->following.faint_cost;
     costs[EM_SILENCE] = silence;
-    costs[hum] = MAX_COST;
-    for (int32_t column = 0; column < hum; column++)
-        if (table->hums[column < phones ? column : column - phones] && costs[column] < costs[hum])
-            costs[hum] = costs[column];
+}
+
+/* The column for "um" is that of its likeliest phone. Like a pause, it earns no word any credit. */
+static void add_hum(const parts *p) {
+    int32_t phones = p->table->rows.phones, hum = hum_column(p->table);
+    p->costs[hum] = MAX_COST;
+    p->misfits[hum] = 0;
+    for (int32_t column = 0; column < hum; column++) {
+        if (!p->table->hums[column < phones ? column : column - phones] || p->costs[column] >= p->costs[hum])
+            continue;
+        p->costs[hum] = p->costs[column];
+        p->misfits[hum] = (int16_t)em_clamp(p->misfits[column], 0, INT16_MAX);
+    }
+}
+
+/* From the scorer's emissions in p->costs to the cost and the misfit of every column. */
+static void weigh_columns(const parts *p, int32_t back) {
+    int32_t count = hum_column(p->table), cheapest = cheapest_column(p->costs, count);
+    int32_t doubt = p->costs[cheapest];
+    for (int32_t column = 0; column < count; column++) p->costs[column] -= doubt;
+    follow_caller(p, back);
+    em_weigh_misfits(&p->table->misfits, p->costs, cheapest, doubt, p->misfits);
+    add_hum(p);
 }
 
 /* Steps the filler, and returns what the step cost it. */
 static int32_t step_filler(const parts *p, void *scratch) {
     uint32_t before = p->filler->total;
     if (!p->filler->count) em_decoder_enter(p->filler, 0, 0);
-    em_decoder_step(&p->table->filler, p->filler, scratch, p->costs, EM_NO_CEILING);
+    em_decoder_step(&p->table->filler, p->filler, scratch, p->costs, NULL, EM_NO_CEILING);
     return em_difference(p->filler->total, before);
 }
 
@@ -230,12 +265,12 @@ static void hear(const parts *p, void *scratch, int32_t back) {
     const em_commands *table = p->table;
     commands_head *head = p->head;
     int32_t tested, intrusion = intrusion_before(p, back, &tested);
-    follow_caller(p, back);
+    weigh_columns(p, back);
     int32_t filler_cost = em_clamp(step_filler(p, scratch), -MAX_COST, MAX_COST);
     if (intrusion <= table->intrusion)
         em_decoder_enter(p->sentences, head->lead + intrusion, (uint16_t)(tested + 1));
     uint32_t before = p->sentences->total;
-    em_decoder_step(&table->sentences, p->sentences, scratch, p->costs,
+    em_decoder_step(&table->sentences, p->sentences, scratch, p->costs, p->misfits,
                     head->lead + filler_cost + table->slack);
     p->sentences->total -= (uint32_t)filler_cost;
     int32_t lead = p->sentences->count ? head->lead - em_difference(p->sentences->total, before) : 0;

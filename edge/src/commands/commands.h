@@ -12,6 +12,7 @@
 #define EARMARK_COMMANDS_H
 
 #include "commands/caller.h"
+#include "commands/misfit.h"
 #include "commands/verdict.h"
 #include "graph/emission.h"
 
@@ -20,12 +21,13 @@ typedef struct {
     em_rows rows;
     em_heads heads;
     em_graph sentences, filler;
+    em_misfits misfits;
     em_tests tests;
     em_following following;
     const uint8_t *hums;             /* [phone] whether a speaker who hesitates makes it */
     int32_t tail;                    /* the node of the silence after every sentence */
     int32_t slack, reserve, rivalry; /* costs; a rival is within `rivalry` of the best path */
-    int32_t intrusion;               /* the most misfit of silence after which a sentence may begin */
+    int32_t intrusion;               /* the most sound in a pause after which a sentence may begin */
     int32_t doubt;        /* taken off each step's evidence of speech, so that a murmur gives none */
     int32_t least_speech; /* less than this is not reported as an utterance */
     int32_t pause, short_wait, long_wait; /* steps */

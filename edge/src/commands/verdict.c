@@ -1,7 +1,7 @@
 #include "commands/verdict.h"
 
 #include "base/fixed.h"
-#include "base/rows.h"
+#include "commands/misfit.h"
 
 enum {
     MAX_COST = 1 << 15,
@@ -13,22 +13,14 @@ enum {
 
 void em_tests_load(em_tests *tests, em_reader *reader, uint32_t labels) {
     tests->slope_q8 = em_take_int(reader, 1, MAX_SLOPE_Q8);
-    tests->most_ease = em_take_int(reader, 0, MAX_COST);
+    tests->ease = em_take_int(reader, 0, MAX_COST);
     tests->before = em_take_int(reader, 0, MAX_COST);
     tests->after = em_take_int(reader, 0, MAX_COST);
     tests->least_lead = em_take_int(reader, 0, EM_NO_RIVAL);
     tests->threshold = em_take_int(reader, INT16_MIN + 1, INT16_MAX);
-    tests->allowances = em_take(reader, BY_COUNT, sizeof(int16_t));
     tests->least_gains = em_take(reader, BY_COUNT, sizeof(int16_t));
-    tests->leniences = em_take(reader, BY_COUNT, sizeof(int16_t));
+    tests->allowances = em_take(reader, BY_COUNT, sizeof(int16_t));
     tests->lengths = em_take(reader, labels, 1);
-}
-
-int32_t em_misfit(uint32_t squares) {
-    uint32_t square = (squares & EM_SQUARES_MASK) << EM_SQUARES_SHIFT, root = 0;
-    for (uint32_t bit = 1u << 14; bit; bit >>= 1)
-        if ((root | bit) * (root | bit) <= square) root |= bit;
-    return (int32_t)root;
 }
 
 static int16_t saturated(int32_t score) { return (int16_t)em_clamp(score, INT16_MIN, INT16_MAX - 1); }
@@ -44,19 +36,21 @@ static int16_t lead_of(const em_tests *tests, int32_t lead, int32_t earlier_lead
     return lead < earlier_lead ? saturated((lead - tests->least_lead) * PER_COST) : INT16_MAX;
 }
 
+static int32_t next_word(const em_tests *tests, const earmark_sentence *sentence, int32_t from) {
+    while (from < sentence->count && !tests->lengths[sentence->labels[from]]) from++;
+    return from;
+}
+
 /* Turns the misfit that stands in each word's fit into its score, and returns the lowest. */
 static int32_t test_words(const em_tests *tests, earmark_sentence *sentence, int32_t words) {
-    uint32_t squares = 0;
-    int32_t weakest = INT16_MAX;
-    for (int32_t i = 0; i < sentence->count; i++)
-        if (tests->lengths[sentence->labels[i]]) squares += em_square(sentence->fits[i]);
-    for (int32_t i = 0; i < sentence->count; i++) {
-        int32_t phones = tests->lengths[sentence->labels[i]], misfit = sentence->fits[i];
-        if (!phones) continue;
-        int32_t others = words > 1 ? em_misfit((squares - em_square(misfit)) / (uint32_t)(words - 1)) : 0;
-        int32_t spare = tests->allowances[phones] + lesser(others, tests->most_ease) - misfit;
-        sentence->fits[i] = saturated(sloped(tests, spare) + tests->leniences[words]);
+    int32_t weakest = INT16_MAX, earlier = 0;
+    for (int32_t i = next_word(tests, sentence, 0), next; i < sentence->count; i = next) {
+        next = next_word(tests, sentence, i + 1);
+        int32_t own = sentence->fits[i], later = next < sentence->count ? sentence->fits[next] : 0;
+        int32_t share = em_clamp(lesser(own, earlier > later ? earlier : later), 0, MAX_COST);
+        sentence->fits[i] = saturated(tests->allowances[words] - (own + share) * PER_COST);
         weakest = lesser(weakest, sentence->fits[i]);
+        earlier = own;
     }
     return weakest;
 }
@@ -75,7 +69,7 @@ bool em_test_sentence(const em_tests *tests, const em_graph *graph, const em_dec
     if (!words || count > EARMARK_MAX_LABELS) return false;
 
     int32_t later = -1; /* the word whose start is sought */
-    uint32_t later_squares = best->squares;
+    uint32_t later_misfit = best->misfit;
     sentence->count = (uint16_t)count;
     *verdict = (em_verdict){INT16_MAX, INT16_MAX, decoder->step - first->step, 0};
     for (const em_mark *mark = last; mark; mark = em_decoder_mark(graph, decoder, mark->previous)) {
@@ -89,15 +83,15 @@ bool em_test_sentence(const em_tests *tests, const em_graph *graph, const em_dec
             verdict->score = lesser(verdict->score, sentence->leads[count]);
             if (!tests->lengths[mark->label]) continue;
         }
-        int32_t misfit = em_misfit(later_squares - (uint32_t)mark->squares);
+        int32_t misfit = em_misfit_between(mark->misfit, later_misfit) / (EM_MISFIT_NAT / EM_NAT);
         if (later < 0) {
-            sentence->after = saturated(STEEPER * sloped(tests, tests->after - misfit));
+            sentence->after = saturated(STEEPER * PER_COST * saturated(tests->after - misfit));
             verdict->end_ago = decoder->step - mark->step;
         } else {
-            sentence->fits[later] = saturated(misfit);
+            sentence->fits[later] = saturated(misfit - tests->ease * tests->lengths[sentence->labels[later]]);
         }
         later = count;
-        later_squares = mark->squares;
+        later_misfit = mark->misfit;
     }
     verdict->weakest_word = test_words(tests, sentence, words);
     int32_t intrusion = first->label - 1, gain = em_difference(first->total, decoder->total);

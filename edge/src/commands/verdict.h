@@ -1,16 +1,16 @@
 /* The tests that a sentence must pass, every one, to be a command.
  *
- * A step's misfit is how much dearer the path's state is than the cheapest of any phone. The misfit of
- * a stretch is the root of the sum of their squares: a scorer is seldom sure when it mishears, so one
- * step at which it is sure of another phone counts for more than many at which it wavers.
+ * The misfit of a stretch is the sum of its steps': see misfit.h.
  *
- *   fit of a word  = slope * (allowance(its phones) + ease - its misfit) + lenience(words)
- *   before, after  = 3 slope * (allowance - the misfit of silence there)
- *   lead           = how much dearer the best sentence of another meaning is - least_lead
- *   whole          = slope * (the filler's cost - the sentence's cost - least_gain(its phones))
+ *   fit of a word = allowance(the sentence's words) - its misfit - its neighbour's share
+ *   before        = 3 slope * (allowance - the sound in the pause there)
+ *   after         = 3 (allowance - the misfit of silence there)
+ *   lead          = how much dearer the best sentence of another meaning is - least_lead
+ *   whole         = slope * (the filler's cost - the sentence's cost - least_gain(its phones))
  *
- * A word's misfit includes the pause before it. Its ease is the root mean square of the other words' misfits,
- * up to `most_ease`: a poor word says more among clear ones than in noise or an accent.
+ * A word's misfit includes the pause before it, and is eased by so much for each of its phones. A further
+ * word that was said is split between two of the sentence's, so a word also bears its worse neighbour's
+ * misfit, up to its own.
  *
  * Each is a score in nats of odds, and the lowest is the sentence's.
  */
@@ -25,12 +25,11 @@
 
 typedef struct {
     int32_t slope_q8;
-    int32_t most_ease, before, after, least_lead; /* costs */
-    int32_t threshold;                            /* of the score */
-    const int16_t *allowances;                    /* [a word's phones, up to 255] */
-    const int16_t *least_gains;                   /* [a sentence's phones, up to 255] */
-    const int16_t *leniences;                     /* [a sentence's words, up to 255] scores */
-    const uint8_t *lengths;                       /* [label] its phones; 0 if it is no word */
+    int32_t ease, before, after, least_lead; /* costs */
+    int32_t threshold;                       /* of the score */
+    const int16_t *least_gains;              /* [a sentence's phones, up to 255] */
+    const int16_t *allowances;               /* [a sentence's words, up to 255] scores */
+    const uint8_t *lengths;                  /* [label] its phones; 0 if it is no word */
 } em_tests;
 
 typedef struct {
@@ -42,10 +41,7 @@ typedef struct {
 
 void em_tests_load(em_tests *tests, em_reader *reader, uint32_t labels);
 
-/* The misfit whose square, as a path sums it, is given. */
-int32_t em_misfit(uint32_t squares);
-
-/* Tests the best path, whose first label is 1 + the misfit of silence before it. Its totals are net of
+/* Tests the best path, whose first label is 1 + the sound in the pause before it. Its totals are net of
  * the filler's. False if it has no words, or too many labels. */
 bool em_test_sentence(const em_tests *tests, const em_graph *graph, const em_decoder *decoder,
                       earmark_sentence *sentence, em_verdict *verdict);

@@ -9,6 +9,7 @@ typedef struct {
     const em_graph *graph;
     em_decoder *decoder;
     const int32_t *emissions;
+    const int16_t *misfits;
     em_token *pool;
     uint16_t *slots; /* an open hash table from node to place in the pool */
     uint8_t *in_use; /* a bit for each mark, while they are collected */
@@ -117,7 +118,7 @@ static bool commit_label(search *s, em_token *token) {
     decoder->free_mark = mark->previous;
     *mark = (em_mark){decoder->step,     decoder->total + (uint32_t)token->cost,
                       token->label,      token->mark,
-                      token->squares,    token->lead,
+                      token->misfit,     token->lead,
                       sense_of(s, token)};
     token->mark = index;
     token->label = 0;
@@ -197,8 +198,8 @@ static inline void relax(search *s, const em_token *from, uint32_t node, int32_t
         s->ranks |= 1u << (column - EM_JUNCTION);
     else if (cost + s->graph->beam < s->limit)
         s->limit = cost + s->graph->beam;
-    uint32_t squares = from->squares + em_square(emission);
-    place(s, (em_token){node, cost, from->mark, label, squares & EM_SQUARES_MASK, from->lead});
+    uint32_t misfit = from->misfit + (uint32_t)(s->misfits && column < EM_JUNCTION ? s->misfits[column] : 0);
+    place(s, (em_token){node, cost, from->mark, label, misfit & EM_MISFIT_MASK, from->lead});
 }
 
 static void expand(search *s, em_token from) {
@@ -253,8 +254,8 @@ static void settle(search *s) {
 }
 
 void em_decoder_step(const em_graph *graph, em_decoder *decoder, void *scratch, const int32_t *emissions,
-                     int32_t ceiling) {
-    search s = {.graph = graph, .decoder = decoder, .emissions = emissions};
+                     const int16_t *misfits, int32_t ceiling) {
+    search s = {.graph = graph, .decoder = decoder, .emissions = emissions, .misfits = misfits};
     s.limit = ceiling;
     s.slot_bits = slot_bits(graph);
     s.pool = scratch;

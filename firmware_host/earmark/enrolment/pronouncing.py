@@ -32,9 +32,9 @@ def decode(model: Model, takes: Sequence[Take]) -> list[tuple[float, Pronunciati
         heard = take.speech[:, : model.cost_columns] / -NAT
         frame_weight = FRAME_WEIGHT * model.step_frames / 3 / len(takes)
         streams.append(LogProbabilities(heard[:, :count], heard[:, SILENCE_INDEX], frame_weight))
-        if model.columns > count:
+        if model.has_ctc:
             streams.append(LogProbabilities(heard[:, count:-1], heard[:, -1], 1 / len(takes)))
-    bonus = PHONE_BONUS if model.columns > count else FRAMES_ONLY_BONUS
+    bonus = PHONE_BONUS if model.has_ctc else FRAMES_ONLY_BONUS
     longest = min(MAX_LENGTH, *(len(take.speech) for take in takes))
     found = best_strings(streams, bonus, longest)
     return [(score, tuple(model.phones[i] for i in string)) for score, string in found]

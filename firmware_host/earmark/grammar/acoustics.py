@@ -1,6 +1,6 @@
 """Words as nodes of a search graph, over the columns of edge/src/graph/emission.h."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -46,6 +46,25 @@ def _variants(word: str, language: Language, acoustic: AcousticWeights) -> Mappi
     return dict.fromkeys(clipped, cost(acoustic.dropped_stop)) | dict.fromkeys(listed, 0)
 
 
+class PhoneBonuses:
+    """What a path earns for each phone of a word, as a cost."""
+
+    def __init__(self, model: Model, acoustic: AcousticWeights) -> None:
+        if STATISTICS_TAG in model.sections:
+            surprises = [-np.log(each) for each in model.strictness().statistics.ngrams()]
+        else:
+            surprises = [np.full([len(model.phones)] * order, USUAL_SURPRISE) for order in (1, 2, 3)]
+        nats = (
+            acoustic.phone_bonus + acoustic.prior_weight * each.clip(0, MOST_SURPRISE) for each in surprises
+        )
+        self._by_order = [np.rint(NAT * each).astype(int) for each in nats]
+
+    def of_last(self, columns: Sequence[int]) -> int:
+        """Of the last of a word's first phones."""
+        columns = columns[-len(self._by_order) :]
+        return self._by_order[len(columns) - 1].item(*columns)
+
+
 class Speller:
     """Adds phones and words to a graph."""
 
@@ -73,7 +92,7 @@ class Speller:
         if phone not in self._columns:
             raise EarmarkError(f"the model has no phone {phone}")
         graph, hold, phones = self.graph, self._columns[phone], len(self._columns)
-        if self._model.columns == phones:
+        if not self._model.has_ctc:
             for left in range(-(-SHORTEST_PHONE_MS // (10 * self._model.step_frames)), 0, -1):
                 node = graph.node(hold, 0 if left == 1 else NO_LOOP)
                 for source in sources:
@@ -89,32 +108,20 @@ class Speller:
         return [spike, after]
 
     @cached_property
-    def _bonuses(self) -> list[np.ndarray]:
-        """Of a phone after none, one and two others."""
-        if STATISTICS_TAG in self._model.sections:
-            surprises = [-np.log(each) for each in self._model.strictness().statistics.ngrams()]
-        else:
-            surprises = [np.full([len(self._columns)] * order, USUAL_SURPRISE) for order in (1, 2, 3)]
-        bonus, weight = self._acoustic.phone_bonus, self._acoustic.prior_weight
-        return [
-            np.rint(NAT * (bonus + weight * each.clip(0, MOST_SURPRISE))).astype(int) for each in surprises
-        ]
-
-    def _bonus(self, phones: Pronunciation) -> int:
-        """Of the last of a word's first phones. One that the model lacks is refused by `phone`."""
-        phones = phones[-len(self._bonuses) :]
-        return self._bonuses[len(phones) - 1].item(*(self._columns.get(phone, 0) for phone in phones))
+    def _bonuses(self) -> PhoneBonuses:
+        return PhoneBonuses(self._model, self._acoustic)
 
     def words(self, source: int, words: Iterable[str], language: Language) -> Iterator[tuple[str, int, int]]:
         """Add a tree of words that share their first phones. Yields each word's last nodes, with a cost."""
         ends: dict[Pronunciation, list[int]] = {(): [source]}
         for word in words:
             for phones, variant_cost in _variants(word, language, self._acoustic).items():
+                columns = [self._columns.get(phone, 0) for phone in phones]  # `phone` refuses any other
                 for length, phone in enumerate(phones, 1):
                     if phones[:length] not in ends:
                         ends[phones[:length]] = self.phone(
                             ends[phones[: length - 1]],
                             phone,
-                            -self._bonus(phones[:length]),
+                            -self._bonuses.of_last(columns[:length]),
                         )
                 yield from ((word, node, variant_cost) for node in ends[phones])

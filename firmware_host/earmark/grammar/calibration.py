@@ -5,7 +5,7 @@ edge/src/commands/verdict.h gives the tests. Misfits, gains and scores are in na
 
 import math
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
 
@@ -16,38 +16,28 @@ from earmark.strictness.prediction import DEFAULT_FA_PER_HOUR
 TAG = "CMDC"
 SHORT_WORD = 4  # phones
 PAUSE_STEEPNESS = 3
-FOREIGN_EASE = 8.0  # the fit is on English, and in another language every word may fit worse
-LOWEST_THRESHOLD = -4.0
-HIGHEST_SHARE = 0.75  # of a perfect score, past which no threshold goes
-
-
-def growth(phones: np.ndarray) -> np.ndarray:
-    """How the misfit of a word that was said grows with its phones."""
-    return (np.maximum(phones, SHORT_WORD) / SHORT_WORD) ** 0.4
+LOWEST_THRESHOLD, HIGHEST_THRESHOLD = -4.0, 3.0
+HIGHEST_SHARE = 0.75  # of a perfect score, past which no test goes
 
 
 @dataclass(frozen=True)
 class CommandCalibration:
-    slope: float  # a score for each nat of misfit or gain
-    allowance: float  # the misfit at which a word of up to SHORT_WORD phones is refused, before any lenience
+    slope: float  # a score for each nat of gain
+    allowance: float  # the misfit at which a word is refused, before the spread is added
     spread: float  # the further misfit that a word which was said reaches e times more seldom
-    lone: float  # the same, for a sentence of one word
-    ease: float  # the most that is added to the allowance where the other words fit badly too
-    before: float  # the misfit allowed to the silence before a sentence
-    after: float
+    lone: float  # the allowance of a sentence of one word
+    clear: float  # the misfit of a short word that is well heard
+    foreign_ease: float  # for each phone: in another language, every word fits worse
+    before: float  # the sound allowed in the pause before a sentence
+    after: float  # the misfit allowed to the silence after it
     gain: float  # over the filler, asked of a sentence of up to SHORT_WORD phones
     gain_growth: float  # for the root of its further phones
     lead: float  # asked over a sentence of another meaning
     rate_slope: float  # the rise of the threshold that makes false commands e times rarer
 
-    def word_allowance(self, phones: np.ndarray) -> np.ndarray:
-        return self.allowance * growth(phones)
-
-    def lenience(self, words: np.ndarray) -> np.ndarray:
+    def word_allowance(self, words: np.ndarray) -> np.ndarray:
         """Each word is a chance to be refused. With this, a long sentence has no more than a short one."""
-        return self.slope * np.where(
-            words > 1, self.spread * np.log(np.maximum(words, 1)), self.lone - self.allowance
-        )
+        return np.where(words > 1, self.allowance + self.spread * np.log(np.maximum(words, 1)), self.lone)
 
     def least_gain(self, phones: np.ndarray) -> np.ndarray:
         return self.gain + self.gain_growth * np.sqrt(np.maximum(phones - SHORT_WORD, 0))
@@ -56,17 +46,23 @@ class CommandCalibration:
         if not 0 < fa_per_hour < math.inf:
             raise EarmarkError(f"false alarms an hour must be a number above 0, not {fa_per_hour:g}")
         score = self.rate_slope * math.log(DEFAULT_FA_PER_HOUR / fa_per_hour)
-        perfect = self.slope * min(
-            self.allowance + self.spread * math.log(2),
-            self.lone,
-            PAUSE_STEEPNESS * min(self.before, self.after),
+        return min(max(score, LOWEST_THRESHOLD), HIGHEST_THRESHOLD)
+
+    def passable(self, threshold: float) -> "CommandCalibration":
+        """With each allowance wide enough for a command that is well heard to reach the threshold."""
+        perfect = threshold / HIGHEST_SHARE
+        return replace(
+            self,
+            allowance=max(self.allowance, self.clear + perfect - self.spread * math.log(2)),
+            lone=max(self.lone, self.clear + perfect),
+            before=max(self.before, perfect / PAUSE_STEEPNESS / self.slope),
+            after=max(self.after, perfect / PAUSE_STEEPNESS),
         )
-        return min(max(score, LOWEST_THRESHOLD), HIGHEST_SHARE * perfect)
 
 
-# For tables without the section: fitted to the first `standard` and `classic`.
-WITH_CTC = CommandCalibration(0.51, 5.6, 2.4, 6.2, 3.5, 4.8, 4, 2, 4.2, 3, 1.5)
-FRAMES_ONLY = CommandCalibration(0.6, 4.1, 2, 4.7, 3.5, 9.3, 6.2, 2, 4, 2.5, 1.5)
+# For tables without the section: fitted to the first `standard` and `classic`, with the plain misfits.
+WITH_CTC = CommandCalibration(0.51, 2.9, 3.2, 1.4, -0.5, 0.4, 4.8, 1, 2, 4.2, 3, 1.5)
+FRAMES_ONLY = CommandCalibration(0.6, 3.3, 1.8, 1.5, -0.1, 0.4, 9.3, 2.2, 2, 4, 2.5, 1.5)
 
 
 def calibration_section(calibration: CommandCalibration) -> dict[str, bytes]:
@@ -75,8 +71,7 @@ def calibration_section(calibration: CommandCalibration) -> dict[str, bytes]:
 
 def read_calibration(sections: Mapping[str, bytes]) -> CommandCalibration:
     if TAG not in sections:
-        model = Model({"HEAD": sections["HEAD"]})
-        return WITH_CTC if model.columns > len(model.phones) else FRAMES_ONLY
+        return WITH_CTC if Model({"HEAD": sections["HEAD"]}).has_ctc else FRAMES_ONLY
     if len(sections[TAG]) == 4 * len(fields(CommandCalibration)):
         numbers = np.frombuffer(sections[TAG], "<f4")
         found = CommandCalibration(*numbers.tolist())

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from earmark.errors import EarmarkError
 from earmark.event import Sentence
 from earmark.grammar.automaton import Automaton
-from earmark.grammar.calibration import FOREIGN_EASE, read_calibration
+from earmark.grammar.calibration import read_calibration
 from earmark.grammar.labels import RESERVED, Command, Label, command_of, slot_confidences
+from earmark.grammar.misfits import TAG as MISFITS_TAG
 from earmark.grammar.ranges import decoy_words
 from earmark.grammar.table import commands_table
 from earmark.grammar.tuning import Tuning, tuning_for
@@ -19,7 +20,7 @@ from earmark.runtime.model import Model
 from earmark.runtime.pronounced import pronounce_keywords
 from earmark.strictness.prediction import DEFAULT_FA_PER_HOUR
 from earmark.strictness.prediction import TAG as STATISTICS_TAG
-from earmark.words import ENGLISH, Language
+from earmark.words import Language
 from earmark.words.named import WithNames
 
 if TYPE_CHECKING:
@@ -65,10 +66,9 @@ class Grammar:
         fa_per_hour: float = DEFAULT_FA_PER_HOUR,
     ) -> bytes:
         """The table for `earmark_config.grammar`. It loads with any model of the same section HEAD."""
-        model = Model({tag: model_sections[tag] for tag in ("HEAD", STATISTICS_TAG) if tag in model_sections})
+        tags = "HEAD", STATISTICS_TAG, MISFITS_TAG
+        model = Model({tag: model_sections[tag] for tag in tags if tag in model_sections})
         calibration = read_calibration(model_sections)
-        if self.language.code != ENGLISH.code:
-            calibration = replace(calibration, ease=max(calibration.ease, FOREIGN_EASE))
         settings = tuning or tuning_for(model), calibration, fa_per_hour, self.max_tokens
         return commands_table(
             self.automaton, self.labels, self.language_for(model_sections), model, *settings

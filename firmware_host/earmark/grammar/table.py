@@ -9,12 +9,13 @@ from earmark.grammar.automaton import Automaton
 from earmark.grammar.calibration import PAUSE_STEEPNESS, CommandCalibration
 from earmark.grammar.graph import Beam
 from earmark.grammar.labels import Label
+from earmark.grammar.misfits import misfit_fields, saturated
 from earmark.grammar.sentences import TAIL, meaning_of, sentence_graph, sound_of
 from earmark.grammar.tuning import Following, Tuning
 from earmark.runtime.constants import DB, MAX_SENTENCE_LABELS, NAT, SCORE_ONE
 from earmark.runtime.container import fields, pack
 from earmark.runtime.model import Model
-from earmark.words import Language
+from earmark.words import ENGLISH, Language
 
 END_ERROR_MS = 50  # a frame's window, and the error of a sentence's end
 COUNTS = np.arange(256)  # of phones or words, by which the tests' tables are indexed
@@ -47,17 +48,17 @@ def _following(model: Model, rule: Following) -> bytes:
     return fields(*(round(DB * level) for level in levels), per_db, round(256 * rule.loud_weight), faint)
 
 
-def _tests(calibration: CommandCalibration, fa_per_hour: float, lengths: Sequence[int]) -> bytes:
-    by_count = NAT * calibration.word_allowance(COUNTS), NAT * calibration.least_gain(COUNTS)
+def _tests(
+    calibration: CommandCalibration, threshold: float, labels: Sequence[Label], language: Language
+) -> bytes:
+    ease = 0 if language.code == ENGLISH.code else calibration.foreign_ease
+    by_count = NAT * calibration.least_gain(COUNTS), SCORE_ONE * calibration.word_allowance(COUNTS)
     return fields(
         round(256 * calibration.slope),
-        *map(cost, (calibration.ease, calibration.before, calibration.after, calibration.lead)),
-        round(SCORE_ONE * calibration.threshold(fa_per_hour)),
-        *(
-            np.rint(values).astype(np.int16)
-            for values in (*by_count, SCORE_ONE * calibration.lenience(COUNTS))
-        ),
-        np.minimum(lengths, COUNTS[-1]).astype(np.uint8),
+        *map(cost, (ease, calibration.before, calibration.after, calibration.lead)),
+        round(SCORE_ONE * threshold),
+        *map(saturated, by_count),
+        np.minimum(word_lengths(labels, language), COUNTS[-1]).astype(np.uint8),
     )
 
 
@@ -76,11 +77,13 @@ def commands_table(
     fa_per_hour: float,
     max_tokens: int,
 ) -> bytes:
+    threshold = calibration.threshold(fa_per_hour)
+    calibration = calibration.passable(threshold)
     numbers = {label: number for number, label in enumerate(labels)}
     graph = sentence_graph(automaton, numbers, language, model, tuning, calibration.lead)
     tokens = min(len(graph), max_tokens)
     beam = Beam(cost(tuning.slack + tuning.reserve), tokens, max_marks=tokens + MAX_SENTENCE_LABELS)
-    loosened = max(-calibration.threshold(fa_per_hour), 0) / calibration.slope / PAUSE_STEEPNESS
+    loosened = max(-threshold, 0) / calibration.slope / PAUSE_STEEPNESS
     intrusion, doubt = calibration.before + loosened + tuning.intrusion, tuning.doubt * model.step_frames / 3
     costs = tuning.slack, tuning.reserve, tuning.rivalry, intrusion, doubt, tuning.least_speech
     parts = [
@@ -90,7 +93,8 @@ def commands_table(
         _waits(model, tuning),
         _following(model, tuning.following),
         fields(np.isin(model.phones, language.hesitation).astype(np.uint8), len(labels)),
-        _tests(calibration, fa_per_hour, word_lengths(labels, language)),
+        misfit_fields(model),
+        _tests(calibration, threshold, labels, language),
         _filler(model, tuning),
         graph.pack(len(automaton) - 1, beam),
         fields(

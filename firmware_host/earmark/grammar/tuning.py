@@ -29,7 +29,7 @@ class Tuning:
     slack: float = 20.0
     reserve: float = 25.0
     rivalry: float = 6.0
-    intrusion: float = 6.0  # a sentence may begin after this much more misfit than its test allows
+    intrusion: float = 6.0  # a sentence may begin after this much more sound than its test allows
     doubt: float = 0.5  # for each 30 ms
     least_speech: float = 15.0
     decoy: float = 0.5  # a decoy must sound likelier by this much to get a sentence refused
@@ -49,6 +49,6 @@ class Tuning:
 
 
 def tuning_for(model: Model) -> Tuning:
-    if model.columns > len(model.phones):
+    if model.has_ctc:
         return Tuning(AcousticWeights())
     return Tuning(AcousticWeights(frame_weight=1.0, phone_bonus=1.5, prior_weight=0), doubt=1.0)

@@ -49,6 +49,10 @@ class Model:
         return Model(unpack(self.sections[SCOUT_TAG])) if SCOUT_TAG in self.sections else None
 
     @property
+    def has_ctc(self) -> bool:
+        return self.columns > len(self.phones)
+
+    @property
     def has_levels(self) -> bool:
         return self.columns > self.cost_columns
 

@@ -2,7 +2,7 @@
 commands that were heard rightly. So a better scorer lets fewer near misses through, and refuses no more.
 
 The trials are heard once, under tests that pass nearly everything, and each command's misfits are read back
-from its scores. The near misses give the slope, so that a score is the log of the odds on the word.
+from its scores.
 """
 
 import math
@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from earmark.event import Event
 from earmark.grammar.calibration import (
@@ -18,34 +17,34 @@ from earmark.grammar.calibration import (
     SHORT_WORD,
     CommandCalibration,
     calibration_section,
-    growth,
 )
+from earmark.grammar.misfits import misfits_section
 from earmark.grammar.table import word_lengths
 from earmark.grammar.tuning import tuning_for
 from earmark.runtime import Model
 from earmark_tools.augment.surroundings import Surroundings
 from earmark_tools.commands.trials import AS_SAID, SENTENCES, TALK, WORDS, CommandTrial, TrialMaker
+from earmark_tools.commands.weighing import fit_misfits
 from earmark_tools.corpus import Speech
-from earmark_tools.hmm.alignments import Alignments
+from earmark_tools.hmm.alignments import Alignments, in_english
 from earmark_tools.stages import progress
 
 PHRASES, WORD_GRAMMARS, TALK_HOURS, TALK_WORDS = 720, 12, 0.75, 200
 LAX = CommandCalibration(
-    0.25, 25, 0, 25, 0, before=14, after=25, gain=-4, gain_growth=2, lead=0, rate_slope=0
+    0.25, 20, 0, 20, 0, 0, before=14, after=10, gain=-4, gain_growth=2, lead=0, rate_slope=0
 )
 # The shares of right commands that each test refuses: of sentences, and of single words. The first is
 # the highest: only that test stops a value that the grammar lacks, and a wrong action is worse than none.
 WORD_REFUSALS = 0.05, 0.025
 WHOLE_REFUSALS = 0.02, 0.025
 PAUSE_REFUSALS = 0.015
-BREATH = 4.0  # the least misfit allowed in a pause: the trials are cut too close to hold a breath or a click
+# The least that is allowed in the pauses: the trials are cut too close to hold a breath or a click.
+BREATH_BEFORE, BREATH_AFTER = 4.0, 0.7
 WRONG_STOPPED, LEADS = 0.6, (2.5, 4.0)  # the share of wrong choices that the lead stops, and its bounds
-EASE = 3.5
 LEAST_GAIN, LEAST_GAIN_GROWTH = 2.0, 4.0  # below these, noise that sounds like no phone passes
-SLOPES, RATE_SLOPES = (0.3, 1.5), (0.3, 1.5)
+SLOPE, RATE_SLOPES = 0.5, (0.3, 1.5)
 LEAST_COMMANDS = 50  # of a kind, to fit on
 MOST_WORDS = 16
-CHANGED = "unlisted value", "word absent", "other word", "similar word"
 
 
 @dataclass(frozen=True)
@@ -65,24 +64,16 @@ class Observations:
     def words(self) -> np.ndarray:
         return np.count_nonzero(self.phones, axis=1)
 
-    def eased(self, most: float) -> np.ndarray:
-        """Each word's misfit, less the root mean square of the others'."""
-        squares = np.maximum(self.misfits, 0) ** 2
-        others = (squares.sum(axis=1, keepdims=True) - squares) / np.maximum(self.words - 1, 1)[:, None]
-        return self.misfits - np.sqrt(others.clip(0, most**2))
-
     def scores(self, tests: CommandCalibration) -> np.ndarray:
         """As edge/src/commands/verdict.h has them."""
-        fits = tests.slope * (tests.word_allowance(self.phones) - self.eased(tests.ease)).min(axis=1)
-        spare = (
-            PAUSE_STEEPNESS * (tests.before - self.before),
+        scores = (
+            tests.word_allowance(self.words) - self.misfits.max(axis=1),
+            PAUSE_STEEPNESS * tests.slope * (tests.before - self.before),
             PAUSE_STEEPNESS * (tests.after - self.after),
-            self.gain - tests.least_gain(self.phones.sum(axis=1)),
+            tests.slope * (self.gain - tests.least_gain(self.phones.sum(axis=1))),
+            self.lead - tests.lead,
         )
-        return np.min(
-            [fits + tests.lenience(self.words), tests.slope * np.min(spare, axis=0), self.lead - tests.lead],
-            axis=0,
-        )
+        return np.min(scores, axis=0)
 
 
 def _measures(event: Event, lengths: np.ndarray) -> tuple[np.ndarray | float, ...]:
@@ -90,13 +81,13 @@ def _measures(event: Event, lengths: np.ndarray) -> tuple[np.ndarray | float, ..
     assert event.sentence
     sentence, phones = event.sentence, lengths[list(event.sentence.labels)]
     fits, phones = np.array(sentence.fits)[phones > 0][:MOST_WORDS], phones[phones > 0][:MOST_WORDS]
-    misfits = LAX.word_allowance(phones) - (fits - LAX.lenience(np.array(len(phones)))) / LAX.slope
+    misfits = LAX.word_allowance(np.array(len(phones))) - fits
     padding = 0, MOST_WORDS - len(phones)
     return (
         np.pad(misfits, padding, constant_values=-np.inf),
         np.pad(phones, padding),
         LAX.before - sentence.before / LAX.slope / PAUSE_STEEPNESS,
-        LAX.after - sentence.after / LAX.slope / PAUSE_STEEPNESS,
+        LAX.after - sentence.after / PAUSE_STEEPNESS,
         LAX.least_gain(phones.sum()) + sentence.whole / LAX.slope,
         min(sentence.leads),
     )
@@ -113,40 +104,31 @@ def observe(sections: Mapping[str, bytes], trials: Iterable[CommandTrial]) -> Ob
     return Observations(*map(np.array, zip(*rows, strict=True))) if rows else None
 
 
-def _slope(misfits: np.ndarray, wrong: np.ndarray) -> float:
-    regression = LogisticRegression(class_weight="balanced").fit(misfits[:, None], wrong)
-    return float(np.clip(regression.coef_[0, 0], *SLOPES))
-
-
-def fit_tests(seen: Observations) -> CommandCalibration | None:
+def fit_tests(seen: Observations, foreign_ease: float) -> CommandCalibration | None:
     """None if there is too little to fit on."""
     said, sentences, words = (seen.right & (seen.names == name) for name in (AS_SAID, SENTENCES, WORDS))
-    changed, mistaken = np.isin(seen.names, CHANGED), ~seen.right & (seen.names == SENTENCES)
-    if min(said.sum(), sentences.sum(), words.sum(), changed.sum()) < LEAST_COMMANDS:
+    mistaken = ~seen.right & (seen.names == SENTENCES)
+    if min(said.sum(), sentences.sum(), words.sum()) < LEAST_COMMANDS:
         return None
-    worst, either = (seen.misfits / growth(seen.phones)).max(axis=1), said | changed
-    slope = _slope(worst[either], changed[either])
-    tail = np.quantile(seen.eased(EASE)[said][seen.phones[said] > 0], [0.96, 0.99])
-    spread = float(tail[1] - tail[0]) / math.log(4)
-    eased = (seen.eased(EASE) - spread * np.log(seen.words)[:, None]) / growth(seen.phones)
+    tail = np.quantile(seen.misfits[said][seen.phones[said] > 0], [0.96, 0.99])
+    spread, worst = float(tail[1] - tail[0]) / math.log(4), seen.misfits.max(axis=1)
+    allowance = float(np.quantile((worst - spread * np.log(seen.words))[said], 1 - WORD_REFUSALS[0]))
     gain = max(np.quantile(seen.gain[words], WHOLE_REFUSALS[1]), LEAST_GAIN)
     further = np.sqrt(np.maximum(seen.phones.sum(axis=1) - SHORT_WORD, 1))
     gain_growth = np.quantile(((seen.gain - gain) / further)[sentences], WHOLE_REFUSALS[0])
-    allowance = max(float(np.quantile(eased.max(axis=1)[said], 1 - WORD_REFUSALS[0])), 1)
-    shortened = (seen.misfits - allowance * (growth(seen.phones) - 1)).max(axis=1)
-    numbers = (
-        np.quantile(shortened[words], 1 - WORD_REFUSALS[1]),
-        *(np.quantile(pause[sentences | words], 1 - PAUSE_REFUSALS) for pause in (seen.before, seen.after)),
+    before, after = (
+        float(np.quantile(pause[sentences | words], 1 - PAUSE_REFUSALS))
+        for pause in (seen.before, seen.after)
     )
-    lone, before, after = np.maximum(numbers, BREATH).tolist()
     tests = CommandCalibration(
-        slope,
-        allowance,
-        spread,
-        lone,
-        EASE,
-        before,
-        after,
+        SLOPE,
+        allowance=allowance,
+        spread=spread,
+        lone=float(np.quantile(worst[words], 1 - WORD_REFUSALS[1])),
+        clear=float(np.median(worst[words])),
+        foreign_ease=foreign_ease,
+        before=max(before, BREATH_BEFORE),
+        after=max(after, BREATH_AFTER),
         gain=float(gain),
         gain_growth=float(max(gain_growth, LEAST_GAIN_GROWTH)),
         lead=float(np.quantile(np.append(seen.lead[mistaken].clip(*LEADS), LEADS), WRONG_STOPPED)),
@@ -176,12 +158,16 @@ def fit_commands(
     seed: int,
     share: float = 1.0,
 ) -> dict[str, bytes]:
-    """A finished model's sections, with CMDC added. It hears about 5 hours, or `share` of that.
+    """A finished model's sections, with MISF and CMDC added. It hears about 8 hours, or `share` of that.
 
-    Where the speakers set aside say too little in English, the section is left out.
+    Where the speakers set aside say too little in English, both are left out.
     """
-    maker = TrialMaker(speech, alignments, surroundings, seed)
-    trials = all_trials(maker, share) if maker.has_enough else ()
-    seen = observe(sections, progress(trials, "fitting commands", "trial"))
-    tests = seen and fit_tests(seen)
-    return {**sections, **(calibration_section(tests) if tests else {})}
+    maker = TrialMaker(speech, in_english(speech, alignments), surroundings, seed)
+    if not maker.has_enough:
+        return dict(sections)
+    weights, foreign_ease = fit_misfits(Model(sections), speech, alignments, surroundings, seed, share)
+    weighed = {**sections, **misfits_section(weights)}
+    trials = (trial for trial in all_trials(maker, share) if trial.name in (AS_SAID, SENTENCES, WORDS, TALK))
+    seen = observe(weighed, progress(trials, "fitting commands", "trial"))
+    tests = seen and fit_tests(seen, foreign_ease)
+    return weighed | calibration_section(tests) if tests else dict(sections)

@@ -132,7 +132,7 @@ def _fit(
     if not any(len(each.trials[phrase].hits.raw) for each in (running, alone) for phrase in alone.trials):
         raise EarmarkError(NONE_HEARD)
     scorer, hours = Model(sections), running.stream.hours + alone.stream.hours
-    unused = ("pause", "prominence") * aim.anywhere + CTC_FEATURES * (scorer.columns == len(scorer.phones))
+    unused = ("pause", "prominence") * aim.anywhere + CTC_FEATURES * (not scorer.has_ctc)
     unused += ("pause",) * (not scorer.has_levels)  # prominence is then the same
     guess = {name: FIRST_GUESS.get(name, 0.0) for name in FEATURES if name not in unused}
     lone, spoken = list(alone.trials.values()), [running.trials[phrase] for phrase in alone.trials]

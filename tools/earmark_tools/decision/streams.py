@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,12 @@ TALKER_SHARE, TALKER_DB = 0.25, (10, 30)  # of scenes in which someone else talk
 QUIET_SNR_DB, NOISY_SNR_DB = (25, 70), (10, 20)  # between the loudest frames
 
 
+class SpokenWord(NamedTuple):
+    phones: bytes
+    start: float  # in rows
+    end: float
+
+
 @dataclass(frozen=True)
 class Stream:
     rows: np.ndarray
@@ -47,6 +54,11 @@ class Stream:
             np.append(0, self.ends[:-1])[said],
             self.ends[said],
         )
+
+    @property
+    def words(self) -> list[SpokenWord]:
+        spoken, starts, ends = self._spoken
+        return [SpokenWord(spoken[a:b], starts[a], ends[b - 1]) for a, b in pairwise(sorted(self.word_edges))]
 
     def occurrences(self, phrase: Phrase) -> np.ndarray:
         """[times, 2]: the rows between which the phrase's phones were said.
@@ -75,14 +87,14 @@ class StreamMaker:
     talker: Talker
     surroundings: Surroundings
 
-    def running(self, rng: np.random.Generator) -> Stream:
+    def running(self, rng: np.random.Generator, most_hours: float = MOST_RUNNING_HOURS) -> Stream:
         """Whole sentences, each of them twice."""
         chosen = rng.permutation(self.talker.chosen)
         is_short = [len(self.talker.speech.utterances[i].words) < SENTENCE_WORDS for i in chosen]
         chosen = chosen if all(is_short) else chosen[np.logical_not(is_short)]
         hours = np.cumsum([self.talker.speech.utterances[i].length for i in chosen]) / RATE / 3600
         sources = [
-            (i, 0, len(self.talker.speech.utterances[i].words)) for i in chosen[hours < MOST_RUNNING_HOURS]
+            (i, 0, len(self.talker.speech.utterances[i].words)) for i in chosen[hours - hours[0] < most_hours]
         ]
 
         talks = (

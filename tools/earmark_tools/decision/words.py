@@ -29,7 +29,7 @@ LEAST_CALLS = 100  # with fewer, a rule keeps the margin above
 def fit_words(sections: Mapping[str, bytes], calls: Sequence[Call]) -> dict[str, bytes]:
     """Section WORD, for a model that has all the others. The test needs a CTC head."""
     model = Model({**sections, **rules_section(list(RULES.values()))})
-    if model.columns == len(model.phones):
+    if not model.has_ctc:
         return {}
     needed: dict[Kind, list[float]] = {kind: [] for kind in REFUSED}
     strictness = model.strictness()

@@ -13,7 +13,7 @@ from earmark.runtime.engine import Tables
 from earmark.runtime.model import SCOUT_TAG
 
 FIRST_LINE = "/* Written by `earmark export --c`. Export again rather than edit. */\n"
-HOST_ONLY = ("STRI", "WORD", "CMDC", "LANG")  # sections of a model that C never reads
+HOST_ONLY = ("STRI", "WORD", "CMDC", "MISF", "LANG")  # sections of a model that C never reads
 WORDS_A_LINE = 8
 PLAIN = frozenset((string.ascii_letters + string.digits + " _-.,'").encode())
 

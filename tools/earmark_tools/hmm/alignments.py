@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from earmark.cli.messages import tell
 from earmark.event import RATE
+from earmark.words import ENGLISH
 from earmark_tools.corpus.pronouncing import Spoken, spoken_words
 from earmark_tools.corpus.speech import Shard, Speech, Utterance
 from earmark_tools.frontend import FRAME, HOP
@@ -61,6 +62,12 @@ def align_corpus(speech: Speech, work: Path, seed: int) -> Alignments:
             )
         alignments += [Alignment(*row) if row.size else None for row in rows]
     return alignments
+
+
+def in_english(speech: Speech, alignments: Alignments) -> Alignments:
+    """With none for an utterance in another language."""
+    spoken = zip(speech.utterances, alignments, strict=True)
+    return [aligned if utterance.language == ENGLISH else None for utterance, aligned in spoken]
 
 
 def fingerprint(speech: Speech, alignments: Alignments) -> tuple[list[str], int]:

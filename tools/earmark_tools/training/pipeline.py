@@ -12,7 +12,6 @@ from earmark.cli.messages import tell
 from earmark.event import RATE
 from earmark.runtime.container import pack, unpack
 from earmark.runtime.model import SCOUT_TAG
-from earmark.words import ENGLISH
 from earmark_tools.augment.scene import SceneSimulator
 from earmark_tools.augment.style import Talker
 from earmark_tools.augment.surroundings import Surroundings, gather, has_surroundings
@@ -20,7 +19,7 @@ from earmark_tools.commands import fit_commands
 from earmark_tools.corpus import Speech, prepare
 from earmark_tools.decision import fit_decision
 from earmark_tools.decision.foreign import fit_foreign
-from earmark_tools.hmm.alignments import Alignments, align_corpus, fingerprint
+from earmark_tools.hmm.alignments import Alignments, align_corpus, fingerprint, in_english
 from earmark_tools.stages import digest
 from earmark_tools.training.batches import batches
 from earmark_tools.training.checkpoint import Checkpoint, Leg
@@ -45,8 +44,7 @@ class TrainingData:
     @property
     def english(self) -> Alignments:
         """Trial keywords are English, so validation and most calibration hear nothing else."""
-        spoken = zip(self.speech.utterances, self.alignments, strict=True)
-        return [aligned if utterance.language == ENGLISH else None for utterance, aligned in spoken]
+        return in_english(self.speech, self.alignments)
 
     def examples(self, recipe: Recipe) -> Examples:
         talker = Talker(self.speech, self.alignments, held_out=False, settings=recipe.augmentation)
@@ -104,7 +102,7 @@ def scorer_of(run: Checkpoint, is_tiny: bool, examples: Examples) -> dict[str, b
 def calibrated(scorer: Mapping[str, bytes], data: TrainingData, seed: int) -> dict[str, bytes]:
     """The third stage: the sections of a whole model."""
     sections = _for_keywords({tag: x for tag, x in scorer.items() if tag != SCOUT_TAG}, data, seed)
-    sections = fit_commands(sections, data.speech, data.english, data.surroundings, seed)
+    sections = fit_commands(sections, data.speech, data.alignments, data.surroundings, seed)
     if SCOUT_TAG in scorer:
         sections[SCOUT_TAG] = pack(_for_keywords(unpack(scorer[SCOUT_TAG]), data, seed))
     return sections

@@ -41,7 +41,7 @@ int32_t em_corrector_step(const em_corrector *corrector, em_decoder *state, void
     void *rest = (uint8_t *)scratch + costs_bytes(corrector);
     em_gaussians_costs(&corrector->gaussians, rest, features, scratch);
     if (!state->count) em_decoder_enter(state, 0, EM_SILENCE + 1);
-    em_decoder_step(&corrector->loop, state, rest, scratch, EM_NO_CEILING);
+    em_decoder_step(&corrector->loop, state, rest, scratch, NULL, EM_NO_CEILING);
     int32_t label = em_decoder_label(&corrector->loop, state, (uint32_t)corrector->lag);
     return label ? label - 1 : EM_SILENCE;
 }
