@@ -1,4 +1,4 @@
-/* The products and requantising for ARM cores that have no NEON but can multiply pairs of 16-bit numbers: the
+/* The products and the scaling for ARM cores that have no NEON but can multiply pairs of 16-bit numbers: the
  * Pi Zero and the Cortex-M4. The other kernels are the plain ones. */
 #include <string.h>
 
@@ -6,6 +6,8 @@
 
 #ifdef EM_HAVE_ARMV6
 #include <arm_acle.h>
+
+enum { GROUP = 8 }; /* channels in one turn of a loop */
 
 static inline int32_t load_quad(const int8_t *at) {
     int32_t quad;
@@ -48,9 +50,9 @@ static inline int32_t high_halves(int32_t a, int32_t b) {
 /* In assembly, since GCC neither pairs the loads nor keeps it all in registers. */
 static inline void add_four_rows(int32_t *sums, const int8_t *w, const int32_t *x, const int32_t *end) {
     int32_t a = sums[0], b = sums[1], c = sums[2], d = sums[3];
-    __asm__("1:\n" ADD_TILE ADD_TILE "ldr r6, %[end]\n cmp %[x], r6\n bcc 1b"
+    __asm__("1:\n" ADD_TILE ADD_TILE "cmp %[x], %[end]\n bcc 1b"
             : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [w] "+&r"(w), [x] "+&r"(x)
-            : [end] "m"(end)
+            : [end] "r"(end)
             : "r2", "r3", "r4", "r5", "r6", "cc", "memory");
     sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
 }
@@ -72,17 +74,25 @@ void em_armv6_product(const em_matrix *matrix, const int8_t *x, int32_t first, i
     }
 }
 
-/* Doubling leaves the result in the high word. The stream is within 2^30, so it fits. */
+/* base + sum * factor, rounded. Doubling leaves that in the high word. The stream is within 2^30, so it fits.
+ */
+static inline int32_t add_scaled(int32_t base, int32_t sum, int32_t factor_q31) {
+    __asm__("smmlar %0, %1, %2, %3" : "=r"(sum) : "r"(2 * sum), "r"(factor_q31), "r"(base));
+    return sum;
+}
+
 void em_armv6_requantise(const int32_t *sums, const int32_t *factors_q31, int32_t count, int8_t low,
                          int8_t *out) {
-    for (const int8_t *end = out + count; out < end; sums += 4, factors_q31 += 4, out += 4)
-        for (int32_t i = 0; i < 4; i++) {
-            int32_t scaled;
-            __asm__("smmulr %0, %1, %2\n\tssat %0, #8, %0"
-                    : "=r"(scaled)
-                    : "r"(2 * sums[i]), "r"(factors_q31[i]));
-            out[i] = (int8_t)(scaled > low ? scaled : low);
+    for (const int8_t *end = out + count; out < end; sums += GROUP, factors_q31 += GROUP, out += GROUP)
+        for (int32_t i = 0; i < GROUP; i++) {
+            int32_t scaled = add_scaled(0, sums[i], factors_q31[i]);
+            out[i] = (int8_t)(low ? __ssat(scaled, 8) : (int32_t)__usat(scaled, 7));
         }
+}
+
+void em_armv6_accumulate(const int32_t *sums, const int32_t *factors_q31, int32_t count, int32_t *stream) {
+    for (const int32_t *end = sums + count; sums < end; sums += GROUP, factors_q31 += GROUP, stream += GROUP)
+        for (int32_t i = 0; i < GROUP; i++) stream[i] = add_scaled(stream[i], sums[i], factors_q31[i]);
 }
 
 /* Adds two rows, which `halves` holds of two columns, times the pair of inputs. */

@@ -48,7 +48,7 @@ em_kernel_set em_best_kernels(void);
  * sparse_product  sums[r] = bias[r] + the sum over c of weights[c][r] * x[c], for x in 0..127. It reads
  *                 only the columns where x is not 0, and overwrites `x` and `active`[columns].
  * depthwise       sums[c] = bias[c] + the sum over k < count of taps[k][c] * inputs[k][c].
- * requantise      out[i] = sums[i] * factors[i], rounded half up, and clamped to low..127.
+ * requantise      out[i] = sums[i] * factors[i], rounded half up, and clamped to low..127. `low` is 0 or -128.
  * accumulate      stream[i] += sums[i] * factors[i], rounded half up.
  *
  * The lengths of the last four are multiples of EM_CHANNEL_MULTIPLE, and factors are not negative.
@@ -91,7 +91,6 @@ EM_DECLARE_KERNELS(neon_dot)
 #define em_armv6_log_mel em_plain_log_mel
 #define em_armv6_best_lengths em_plain_best_lengths
 #define em_armv6_depthwise em_plain_depthwise
-#define em_armv6_accumulate em_plain_accumulate
 #define em_neon_dot_power_spectrum em_neon_power_spectrum
 #define em_neon_dot_log_mel em_neon_log_mel
 #define em_neon_dot_best_lengths em_neon_best_lengths
