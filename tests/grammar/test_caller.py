@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from chords import RATE, chord_model, down, play
 from earmark import EarmarkError, Spotter
 from earmark.grammar import read_grammar
+from internals import ffi, lib
 
 GRAMMAR = """\
 intents:
@@ -48,6 +49,18 @@ def test_a_command_ends_when_the_caller_does(spotter, db, pause):
     events = spotter.process(over_talk(db, 4, "computer", pause, "turn off the lights", 4))
     assert told(events) == ["keyword", "woken", "Off"] and not events[-1].slots
     assert events[-1].emitted - events[-1].end < 1.3
+
+
+@pytest.mark.parametrize(("peak", "wanted"), [(90, [90, 90, 90, 89, 88, 87]), (75, [75, 75, 75, 60, 60, 60])])
+def test_the_caller_s_voice_fades_slowly_and_a_fainter_one_at_once(peak, wanted):
+    rows, caller = ffi.new("em_rows *", {"step_frames": 3}), ffi.new("em_caller *")
+    following = ffi.new("em_following *", {"under_caller": 11 * lib.EM_DB, "fading": lib.EM_DB})
+    lib.em_caller_init(caller)
+    caller.caller, caller.held, levels = 90 * lib.EM_DB, 1000, []
+    for db in [peak] + [60] * 5:
+        lib.em_caller_step(caller, rows, db * lib.EM_DB, True)
+        levels.append(lib.em_fading_level(following, caller, rows, 0) / lib.EM_DB)
+    assert levels == wanted
 
 
 def test_the_other_talker_is_not_obeyed(spotter):

@@ -9,6 +9,7 @@ enum {
     FALL = 5,                  /* of the room, and of a caller who is not held */
     DEEPEST_ROOM = 36 * EM_DB, /* under any sound: so it need not climb all the way from digital silence */
     SYLLABLE_MS = 60,          /* either way: a consonant takes the level of its vowel */
+    FADING_MS = 600,
     LOUD_RAMP = 10 * EM_DB,
     HELD_FRAMES = 1500,
     FLOOR_UNDER_CALLER = 2 * EM_DB
@@ -21,6 +22,7 @@ void em_following_load(em_following *following, em_reader *reader) {
     following->under_caller = em_take_int(reader, 0, MAX_DB);
     following->faint = em_take_int(reader, following->under_caller, MAX_DB);
     following->floor_over_room = em_take_int(reader, -MAX_DB, MAX_DB);
+    following->fading = em_take_int(reader, 0, MAX_DB);
     following->silence_per_db = em_take_int(reader, 0, MAX_COST);
     following->loud_weight_q8 = em_take_int(reader, 256, 4 * 256);
     following->faint_cost = em_take_int(reader, 0, MAX_COST);
@@ -48,6 +50,18 @@ void em_caller_hold(em_caller *caller, int32_t nearest, int32_t farthest) {
 int32_t em_caller_level(const em_caller *caller, const em_rows *rows, int32_t back) {
     int32_t reach = em_steps(rows, SYLLABLE_MS);
     return em_caller_peak(caller, rows->delay + back - reach, rows->delay + back + reach);
+}
+
+int32_t em_fading_level(const em_following *following, const em_caller *caller, const em_rows *rows,
+                        int32_t back) {
+    int32_t level = em_caller_level(caller, rows, back);
+    int32_t syllable = rows->delay + back + em_steps(rows, SYLLABLE_MS);
+    for (int32_t ago = 1; ago <= em_steps(rows, FADING_MS); ago++) {
+        int32_t was = em_caller_peak(caller, syllable + ago, syllable + ago),
+                faded = was - ago * following->fading;
+        if (was >= caller->caller - following->under_caller && faded > level) level = faded;
+    }
+    return level;
 }
 
 void em_caller_step(em_caller *caller, const em_rows *rows, int32_t level, bool under_way) {

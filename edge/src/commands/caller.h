@@ -19,6 +19,7 @@ typedef struct {
     int32_t over_room, under_caller;
     int32_t faint;           /* under the caller: background this faint cannot be their words */
     int32_t floor_over_room; /* where the scorer's tracked level is held, if the caller is louder still */
+    int32_t fading;          /* of the caller's voice in a step, at the end of a sentence */
     int32_t silence_per_db;  /* the most that silence costs, for each dB above the background */
     int32_t loud_weight_q8;  /* of the cost of silence before a sentence, at the level of the caller */
     int32_t faint_cost;      /* of each step of a phone */
@@ -30,7 +31,6 @@ typedef struct {
     uint32_t newest;
     int16_t levels[EM_LEVELS];
 } em_caller;
-/* cffi: end */
 
 void em_following_load(em_following *following, em_reader *reader);
 void em_caller_init(em_caller *caller);
@@ -47,6 +47,11 @@ int32_t em_caller_peak(const em_caller *caller, int32_t nearest, int32_t farthes
 /* The level round the row that is `back` before the latest row. */
 int32_t em_caller_level(const em_caller *caller, const em_rows *rows, int32_t back);
 
+/* The same, but after a sound as loud as the caller it falls only by `fading`. People drop their voices on
+ * the last word, which would else pass for background and leave the sentence unfinished. */
+int32_t em_fading_level(const em_following *following, const em_caller *caller, const em_rows *rows,
+                        int32_t back);
+
 /* The most that silence costs at a level, behind a caller at the level `peak`. */
 int32_t em_dearest_silence(const em_following *following, const em_caller *caller, int32_t peak,
                            int32_t level);
@@ -59,5 +64,6 @@ bool em_too_faint(const em_following *following, const em_caller *caller, int32_
 
 /* The least level that the scorer should measure its features from, or EM_NO_LEVEL. */
 int32_t em_caller_floor(const em_following *following, const em_caller *caller);
+/* cffi: end */
 
 #endif

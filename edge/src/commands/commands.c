@@ -210,9 +210,10 @@ static void follow_caller(const parts *p, int32_t back) {
     head->silences[0] = (uint16_t)(head->grace ? 0 : costs[EM_SILENCE]);
     if (costs[EM_SILENCE] >= SURE_SPEECH && level > head->caller.caller) head->caller.caller = level;
 
-    int32_t dearest = em_dearest_silence(&table->following, &head->caller, head->caller.caller, level);
+    int32_t fading = em_fading_level(&table->following, &head->caller, &table->rows, back);
+    int32_t dearest = em_dearest_silence(&table->following, &head->caller, head->caller.caller, fading);
     int32_t silence = em_clamp(dearest, 0, costs[EM_SILENCE]);
-    if (em_too_faint(&table->following, &head->caller, level))
+    if (em_too_faint(&table->following, &head->caller, fading))
         for (int32_t column = 0; column < hum; column++) costs[column] += table->following.faint_cost;
     costs[EM_SILENCE] = silence;
 }

@@ -43,7 +43,8 @@ def _waits(model: Model, tuning: Tuning) -> bytes:
 
 
 def _following(model: Model, rule: Following) -> bytes:
-    levels = rule.over_room_db, rule.under_caller_db, rule.faint_db, rule.floor_over_room_db
+    fading = rule.fading_db_per_second * model.step_seconds
+    levels = rule.over_room_db, rule.under_caller_db, rule.faint_db, rule.floor_over_room_db, fading
     per_db, faint = (cost(nats * model.step_frames / 3) for nats in (rule.silence_per_db, rule.faint_cost))
     return fields(*(round(DB * level) for level in levels), per_db, round(256 * rule.loud_weight), faint)
 

@@ -10,10 +10,11 @@ from earmark.runtime.model import Model
 class Following:
     """How the caller is told from the background. edge/src/commands/caller.h says what these mean."""
 
-    over_room_db: float = 3.0
-    under_caller_db: float = 8.0
-    faint_db: float = 16.0
-    floor_over_room_db: float = 14.0
+    over_room_db: float = 6.0
+    under_caller_db: float = 11.0
+    faint_db: float = 20.0
+    floor_over_room_db: float = 20.0
+    fading_db_per_second: float = 24.0
     silence_per_db: float = 1.0  # nats
     loud_weight: float = 3.0
     faint_cost: float = 1.0  # nats for each 30 ms

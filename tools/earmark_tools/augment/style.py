@@ -18,6 +18,8 @@ LONGEST_PAUSE = 35  # frames; the rest of a pause in running speech is hurried t
 LONGEST_STRETCH = 45  # frames; no phone is drawn out past this
 FAST = 0.5, 0.8  # of the usual length
 PAUSE_EDGE = 10  # frames
+CLOSING_SHARE = 0.5  # of lone phrases, that are drawn from before a pause
+FALL_DB = 3, 17  # a word before a pause ends about 10 dB more weakly than one within a sentence
 FADE = np.linspace(0, 1, 80, dtype=np.float32)
 
 
@@ -113,7 +115,9 @@ def _before_pause(aligned: Alignment) -> np.ndarray:
 
 def _few_words(rng: np.random.Generator, aligned: Alignment, most: int) -> tuple[int, int]:
     """Drawing a phone favours long words, as users do. Those before a pause sound most like lone ones."""
-    last = rng.choice(aligned.word[_before_pause(aligned) if rng.random() < 0.4 else aligned.word >= 0])
+    last = rng.choice(
+        aligned.word[_before_pause(aligned) if rng.random() < CLOSING_SHARE else aligned.word >= 0]
+    )
     return max(last - rng.integers(most), 0), last
 
 
@@ -138,10 +142,20 @@ def _cut(
     centre = (FRAME - HOP) // 2
     samples = samples[bounds[0] * HOP + centre : bounds[-1] * HOP + centre].astype(np.float32)
     samples *= 10 ** (rng.uniform(-4, 4) / 20) / (np.abs(samples).max() + 1)
+    if isolated and phones[-1]:
+        _let_fall(rng, samples, phones, bounds - bounds[0])
     samples[: len(FADE)] *= FADE
     samples[-len(FADE) :] *= FADE[::-1]
     frames = np.diff(bounds)
     return Talk(samples, phones, frames, _stretched(rng, phones, frames, isolated))
+
+
+def _let_fall(rng: np.random.Generator, samples: np.ndarray, phones: np.ndarray, bounds: np.ndarray) -> None:
+    """Drops the voice from the middle of the last vowel on. Or a faint last consonant would seem unlikely."""
+    last = np.flatnonzero(IS_VOWEL[phones]).max(initial=0)
+    start, low = (bounds[last] + bounds[last + 1]) * HOP // 2, bounds[min(last + 2, len(phones))] * HOP
+    db = np.interp(np.arange(start, len(samples)), [start, low], [0, -rng.uniform(*FALL_DB)])
+    samples[start:] *= 10 ** (db / 20)
 
 
 def _stretched(
