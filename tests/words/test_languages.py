@@ -137,6 +137,24 @@ def test_numbers_are_said_in_the_language(code, number, wanted):
     assert set(wanted) <= set(map(" ".join, language_of(code).number_readings(Decimal(number))))
 
 
+@needs_espeak
+@pytest.mark.parametrize(
+    ("word", "code", "wanted"),
+    [
+        ("luz", "es", ["L UW TH", "L UW S"]),
+        ("luz", "es-ES", ["L UW TH"]),
+        ("luz", "es-MX", ["L UW S"]),
+        ("luz", "es-419", ["L UW S"]),
+        ("sol", "es", ["S OW L"]),
+        ("dia", "pt", ["D IY AH", "JH IY AE"]),
+        ("dia", "pt-PT", ["D IY AH"]),
+        ("dia", "pt-BR", ["JH IY AE"]),
+    ],
+)
+def test_a_code_with_no_region_takes_the_accents_of_both_continents(word, code, wanted):
+    assert said(f"{word}; language: {code}") == wanted
+
+
 @pytest.mark.parametrize("code", ["de", "es", "fa", "fr", "ro"])
 def test_no_two_numbers_share_a_reading(code):
     numbers = [Decimal(halves) / 2 for halves in range(-40, 500)]
@@ -228,7 +246,7 @@ def test_a_list_runs_espeak_once_a_language_and_again_for_its_phrases(fresh, mon
     ]
     spotter = Spotter(lines, chord_model(), language="de")
     assert [each.language.code for each in spotter.pronounced] == ["de", "de", "de", "es", "en"]
-    assert len(runs) == 3
+    assert len(runs) == 4  # Spanish has two voices
 
 
 def test_only_spelling_in_another_language_needs_espeak(fresh, monkeypatch):

@@ -18,7 +18,9 @@ SWITCH = re.compile(r"\([a-z][\w-]*\)")
 # Codes whose voice has another name. The plain Mandarin voice reads its own pinyin as English.
 VOICES = {
     "zh": "cmn-latn-pinyin", "cmn": "cmn-latn-pinyin", "zh-hk": "yue", "no": "nb", "nn": "nb", "pt-pt": "pt",
+    "es-es": "es",
 }  # fmt: skip
+OTHER_ACCENTS = {"es": "es-419", "pt": "pt-br"}  # of the Americas: the plain voices are European
 
 # eSpeak NG's output is not quite IPA. These rewrite one phoneme of it, as (pattern, replacement).
 NOTATION = (
@@ -86,7 +88,9 @@ def voice_for(language: str) -> str:
     """The voice's name for a code such as "de", "pt-BR" or "sv-SE"."""
     code = language.lower().replace("_", "-")
     base = code.partition("-")[0]
-    regional = code if code in ("pt-br", "es-419", "fr-be", "fr-ch") else base
+    if base == "es" != code and code not in VOICES:
+        return OTHER_ACCENTS[base]
+    regional = code if code in ("pt-br", "fr-be", "fr-ch") else base
     return VOICES.get(code) or VOICES.get(base) or regional
 
 

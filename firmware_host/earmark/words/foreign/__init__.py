@@ -40,6 +40,11 @@ class Foreign(Language):
         own = spelling.scripts(numbers.whole(1, self.code)[0])
         return own and own | {"LATIN"}
 
+    @cached_property
+    def _region(self) -> "Foreign | None":
+        """Where most of its speakers live, if the code names no region and they say it otherwise."""
+        return Foreign(espeak.OTHER_ACCENTS[self.code]) if self.code in espeak.OTHER_ACCENTS else None
+
     def _words(self, text: str) -> list[str]:
         """Of a text that the rules or the customs gave, in which a numeral is left to eSpeak NG."""
         return spelling.normal(text, self._customs).split()
@@ -72,6 +77,8 @@ class Foreign(Language):
     def prepare(self, words: Iterable[str]) -> None:
         if not (new := [word for word in words if word not in self._alone]):
             return
+        if self._region:
+            self._region.prepare(new)
         # A compiler goes on to ask for the words that would turn these round.
         new += [*filter(None, map(self.opposites.get, new)), *chain.from_iterable(self.negations)]
         # A word that ends in an apostrophe, as l' does, is said only as the start of another.
@@ -87,7 +94,8 @@ class Foreign(Language):
     def word_pronunciations(self, word: str) -> tuple[Pronunciation, ...]:
         self.check_word(word)
         if phones := _phones(self._ipa(word)):
-            return (phones,)
+            regional = _phones(self._region._ipa(word)) if self._region else ()
+            return tuple(dict.fromkeys((phones, regional or phones)))
         raise EarmarkError(
             f"cannot pronounce {word!r}: eSpeak NG cannot read it in the language {self.code!r}"
         )
