@@ -81,7 +81,7 @@ def sentence_graph(
     *_, start = [speller.silence(), *(graph.junction() for _ in automaton[1:])]
     settled = settled_states(automaton, {label: meaning_of(label) for label in numbers})
     negated = {target for arcs in automaton for label, target in arcs if label == NEGATION}
-    costs = {DECOY: cost(least_lead + tuning.decoy), NEGATION: cost(tuning.negation)}
+    costs = {DECOY: cost(max(least_lead - tuning.over_decoy, 0)), NEGATION: cost(tuning.negation)}
     pause_cost = max(cost(tuning.pause_per_second * model.step_seconds), 1)
 
     @cache
