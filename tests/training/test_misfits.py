@@ -78,12 +78,12 @@ def made_up(rng, count):
     _, columns, cheapest, costs, _ = steps
     columns[:] = cheapest[:] = rng.integers(10, len(PHONES), size=(count, 12))
     cheapest[:, 4:6], costs[:, 4:6] = np.where(wrong, 9, 5)[:, None], rng.uniform(3, 8, (count, 2))
-    return Readings(wrong, np.tile([4] + [0] * (MOST_WORDS - 1), (count, 1)), *steps)
+    return list(map(Readings, wrong, np.tile([4] + [0] * (MOST_WORDS - 1), (count, 1)), *steps))
 
 
 def test_the_fit_learns_which_mishearings_are_harmless():
     rng, model = np.random.default_rng(0), chord_model()
-    weights, unseen = fit_weights(model, made_up(rng, 6000), rng), made_up(rng, 500)
+    weights, unseen = fit_weights(model, made_up(rng, 6000), rng), stacked(made_up(rng, 500))
     learnt, plain = (worst_misfits(each, unseen) for each in (weights, plain_weights(model)))
     assert learnt[~unseen.wrong].max() < learnt[unseen.wrong].min()
     assert np.median(plain[~unseen.wrong]) > plain[unseen.wrong].min()

@@ -3,15 +3,13 @@
 #include <string.h>
 
 #include "base/fixed.h"
+#include "commands/pause.h"
 
 enum {
     MAX_COST = 1 << 15,
-    MAX_PAUSE = 64,
     MAX_WAIT = 1000,
-    LOUDEST_STEP = 1 << 12,
     RECALL_MS = 600,
     GRACE_MS = 90,                           /* a wake word may run on this far past its reported end */
-    CALL_TAIL_MS = 270,                      /* and this far, if it is drawn out */
     FAINT_NEGATION = -4 * EARMARK_SCORE_ONE, /* the least fit of a "don't" that is waited on */
     SURE_SPEECH = 4 * EM_NAT, /* the cost of silence at a step whose level may be the caller's */
     UNDER_WAY = 3 * EM_NAT    /* the lead of a sentence that is more than chance */
@@ -27,7 +25,7 @@ typedef struct {
     int32_t lead;                        /* of the best sentence over the filler */
     int32_t speech;                      /* evidence of it, since the last utterance ended */
     uint32_t first_speech, last_speech;  /* steps of the filler */
-    uint16_t silences[MAX_PAUSE];        /* what silence cost at each of the last steps, whoever spoke */
+    em_pause pause;
     em_caller caller;
     earmark_sentence sentence;
 } commands_head;
@@ -58,7 +56,7 @@ bool em_commands_load(em_commands *commands, earmark_table grammar, const em_row
     commands->intrusion = em_take_int(&reader, 0, MAX_COST);
     commands->doubt = em_take_int(&reader, 0, MAX_COST);
     commands->least_speech = em_take_int(&reader, 1, MAX_COST);
-    commands->pause = em_take_int(&reader, 1, MAX_PAUSE);
+    commands->pause = em_take_int(&reader, 1, EM_MAX_PAUSE);
     commands->short_wait = em_take_int(&reader, 1, MAX_WAIT);
     commands->long_wait = em_take_int(&reader, commands->short_wait, MAX_WAIT);
     commands->ending = em_take_int(&reader, commands->short_wait, commands->long_wait);
@@ -119,7 +117,7 @@ static void end_utterance(const parts *p) {
 static void start_afresh(const parts *p, bool open) {
     em_decoder_init(&p->table->sentences, p->sentences);
     em_decoder_init(&p->table->filler, p->filler);
-    memset(p->head->silences, 0, sizeof p->head->silences);
+    em_pause_init(&p->head->pause, p->table->pause);
     if (!open) p->head->caller.held = 0;
     end_utterance(p);
     p->head->open = open;
@@ -157,43 +155,6 @@ void em_commands_close(const em_commands *commands, void *state) {
     start_afresh(&p, false);
 }
 
-static uint32_t square(int32_t cost) {
-    uint32_t bounded = (uint32_t)em_clamp(cost, 0, LOUDEST_STEP);
-    return bounded * bounded;
-}
-
-static int32_t root(uint32_t squares) {
-    uint32_t found = 0;
-    for (uint32_t bit = 1u << 15; bit; bit >>= 1)
-        if ((found | bit) * (found | bit) <= squares) found |= bit;
-    return (int32_t)found;
-}
-
-/* The sound in the pause before the row that is `back` before the latest: the root of the summed squares of
- * what silence cost. Whoever begins a sentence there is the caller, and the levels run far enough ahead of
- * the rows to tell how loud they are. Only the test takes it weighed by level: the search would rather hide
- * such a sound in the first word. */
-static int32_t intrusion_before(const parts *p, int32_t back, int32_t *weighed) {
-    const em_commands *table = p->table;
-    const em_caller *caller = &p->head->caller;
-    int32_t peak =
-        em_clamp(em_caller_peak(caller, back, back + table->rows.delay), caller->caller, INT16_MAX);
-    uint32_t squares = 0, loud_squares = 0;
-    for (int32_t i = 0; i < table->pause; i++) {
-        if (!p->head->silences[i]) continue;
-        int32_t level = em_caller_level(caller, &table->rows, back + 1 + i);
-        int32_t cost =
-            em_clamp(em_dearest_silence(&table->following, caller, peak, level), 0, p->head->silences[i]);
-        squares += square(cost);
-        bool may_be_call =
-            caller->held && p->filler->step - (uint32_t)i <= (uint32_t)em_steps(&table->rows, CALL_TAIL_MS);
-        loud_squares +=
-            square(may_be_call ? cost : em_weighed_by_level(&table->following, peak, level, cost));
-    }
-    *weighed = root(loud_squares);
-    return root(squares);
-}
-
 static int32_t cheapest_column(const int32_t *costs, int32_t count) {
     int32_t best = 0;
     for (int32_t column = 1; column < count; column++) best = costs[column] < costs[best] ? column : best;
@@ -206,8 +167,7 @@ static void follow_caller(const parts *p, int32_t back) {
     commands_head *head = p->head;
     int32_t *costs = p->costs, hum = hum_column(table);
     int32_t level = em_caller_level(&head->caller, &table->rows, back);
-    memmove(head->silences + 1, head->silences, (size_t)(table->pause - 1) * sizeof *head->silences);
-    head->silences[0] = (uint16_t)(head->grace ? 0 : costs[EM_SILENCE]);
+    em_pause_step(&head->pause, head->grace ? 0 : costs[EM_SILENCE]);
     if (costs[EM_SILENCE] >= SURE_SPEECH && level > head->caller.caller) head->caller.caller = level;
 
     int32_t fading = em_fading_level(&table->following, &head->caller, &table->rows, back);
@@ -265,11 +225,12 @@ static void note_speech(const parts *p) {
 static void hear(const parts *p, void *scratch, int32_t back) {
     const em_commands *table = p->table;
     commands_head *head = p->head;
-    int32_t tested, intrusion = intrusion_before(p, back, &tested);
+    em_pause_sound sound =
+        em_sound_in_pause(&head->pause, &table->following, &head->caller, &table->rows, back);
     weigh_columns(p, back);
     int32_t filler_cost = em_clamp(step_filler(p, scratch), -MAX_COST, MAX_COST);
-    if (intrusion <= table->intrusion)
-        em_decoder_enter(p->sentences, head->lead + intrusion, (uint16_t)(tested + 1));
+    if (sound.plain <= table->intrusion)
+        em_decoder_enter(p->sentences, head->lead + sound.plain, (uint16_t)(sound.weighed + 1));
     uint32_t before = p->sentences->total;
     em_decoder_step(&table->sentences, p->sentences, scratch, p->costs, p->misfits,
                     head->lead + filler_cost + table->slack);

@@ -22,10 +22,12 @@ from earmark.grammar.misfits import misfits_section
 from earmark.grammar.table import word_lengths
 from earmark.grammar.tuning import tuning_for
 from earmark.runtime import Model
+from earmark_tools.augment.style import Talker
 from earmark_tools.augment.surroundings import Surroundings
 from earmark_tools.commands.trials import AS_SAID, SENTENCES, TALK, WORDS, CommandTrial, TrialMaker
-from earmark_tools.commands.weighing import fit_misfits
+from earmark_tools.commands.weighing import fit_foreign_ease, fit_misfits
 from earmark_tools.corpus import Speech
+from earmark_tools.decision.streams import StreamMaker
 from earmark_tools.hmm.alignments import Alignments, in_english
 from earmark_tools.stages import progress
 
@@ -162,12 +164,17 @@ def fit_commands(
 
     Where the speakers set aside say too little in English, both are left out.
     """
-    maker = TrialMaker(speech, in_english(speech, alignments), surroundings, seed)
-    if not maker.has_enough:
+    english, rng = in_english(speech, alignments), np.random.default_rng(seed)
+    if not (maker := TrialMaker(speech, english, surroundings, seed)).has_enough:
         return dict(sections)
-    weights, foreign_ease = fit_misfits(Model(sections), speech, alignments, surroundings, seed, share)
+    # The misfits learn from the training speakers, so that the others are left to set the allowances.
+    trained, held_out = (
+        StreamMaker(Model(sections), Talker(speech, english, is_held_out), surroundings)
+        for is_held_out in (False, True)
+    )
+    weights = fit_misfits(trained, rng, share)
     weighed = {**sections, **misfits_section(weights)}
     trials = (trial for trial in all_trials(maker, share) if trial.name in (AS_SAID, SENTENCES, WORDS, TALK))
     seen = observe(weighed, progress(trials, "fitting commands", "trial"))
-    tests = seen and fit_tests(seen, foreign_ease)
+    tests = seen and fit_tests(seen, fit_foreign_ease(weights, held_out, alignments, rng))
     return weighed | calibration_section(tests) if tests else dict(sections)

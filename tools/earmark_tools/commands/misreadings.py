@@ -92,11 +92,12 @@ class Misreader:
         said, word = self._said, self._said[middle]
         reach, pause, free = map(self._steps, (REACH, PAUSE, FREE_END))
         before, after = self._rng.integers(NEIGHBOURS + 1, size=2)
-        first, *_, last = 2 * [
+        near = [
             i
             for i in range(max(middle - before, 0), min(middle + after + 1, len(said)))
             if word.start - reach <= said[i].start and said[i].end <= word.end + reach
         ]
+        first, last = min([middle, *near]), max([middle, *near])
         start = max(said[first].start - pause, said[first - 1].end - free if first else 0, 0)
         end = min(said[last].end + pause, said[last + 1].start + free if last + 1 < len(said) else np.inf)
         costs = emissions(self._model, self._rows[int(start) : int(end)])
@@ -119,16 +120,15 @@ class Misreader:
         """Each is some choices of what stands in the word's place, of which a search would take the best."""
         rng = self._rng
         edits = cdist([word], self._vocabulary, scorer=Levenshtein.distance)[0]
-        others = rng.permutation(
-            np.flatnonzero((edits >= LEAST_EDITS) & (abs(self._lengths - len(word)) <= MOST_LONGER))
-        )
-        if len(others):
+        suits = (edits >= LEAST_EDITS) & (abs(self._lengths - len(word)) <= MOST_LONGER)
+        if len(others := rng.permutation(np.flatnonzero(suits))):
             yield [[self._vocabulary[others[edits[others].argmin()]]]]
             yield [[self._vocabulary[i]] for i in others[:CHOICES]]
         if has_neighbours and len(word) in LEFT_OUT_PHONES:
             yield [[]]
         if self._short and rng.random() < ADDED_SHARE:
-            yield [[word, self._short[rng.integers(len(self._short))]][:: rng.choice([1, -1])]]
+            added = self._short[rng.integers(len(self._short))]
+            yield [[word, added] if rng.random() < 0.5 else [added, word]]
 
     def _spell(self, word: bytes) -> np.ndarray:
         """The column, whether it is optional, and the bonus: of the pause before it, then of its states."""
