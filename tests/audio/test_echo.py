@@ -78,17 +78,6 @@ def test_with_nothing_playing_the_microphone_passes_untouched(call):
     assert canceller.delay is canceller.removed_db is None
 
 
-def test_a_room_is_learnt_sooner_than_the_filter_alone_would(news, monkeypatch):
-    def removed_db():
-        canceller, played = EchoCanceller(), news[: 5 * SECOND]
-        canceller.process(echo_of(played), played)
-        return canceller.removed_db
-
-    rehearsed = removed_db()
-    monkeypatch.setattr("earmark.audio.echo.canceller.SHORTFALL_DB", np.inf)
-    assert rehearsed > removed_db() + 3
-
-
 def test_the_result_does_not_depend_on_the_blocks(news):
     played = news[: 3 * SECOND] * (np.arange(3 * SECOND) // SECOND != 1)
     both = np.array([echo_of(played), played])

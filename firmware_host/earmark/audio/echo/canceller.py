@@ -19,8 +19,6 @@ MAX_WAIT = EARLIEST + RATE // 10  # for a reference that has stalled
 SILENT = 4  # a reference that stays within this plays nothing
 MEASURE_EVERY, MEASURE_SETTLED_EVERY = WINDOW // 2, 4 * WINDOW
 POWER_KEPT = 1 - FRAME / (2 * RATE)
-REHEARSE_EVERY, REHEARSED = WINDOW, 2 * WINDOW
-FIRST_HOPE_DB, HOPE_FALL_DB, SHORTFALL_DB = 30.0, 0.25, 6.0  # of what the filter should remove
 
 
 class EchoCanceller:
@@ -36,7 +34,7 @@ class EchoCanceller:
         self._separate_clocks = separate_clocks
         self._last_played = np.zeros(FRAME, np.int16)
         self._silent_for = TAIL  # samples of the reference, as the filter gets it
-        self._given, self._hope_db = 0, FIRST_HOPE_DB
+        self._given = 0
         self._powers = np.zeros(2)  # before and after the filter, while something plays
 
     @property
@@ -106,8 +104,6 @@ class EchoCanceller:
             yield samples
             if end % MEASURE_EVERY == 0:
                 self._measure(end)
-            if end % REHEARSE_EVERY == 0 and self._alignment.is_found:
-                self._rehearse(end)
 
     def _cancel(self, start: int, end: int) -> Iterator[np.ndarray]:
         """Once the last echo has died away the microphone passes untouched, at almost no cost."""
@@ -141,21 +137,6 @@ class EchoCanceller:
         self._alignment.update(position, self._arrival)
         if self._alignment.is_found and not was_found:  # later moves follow lost audio: the room is the same
             self._filter = AdaptiveFilter()
-
-    def _rehearse(self, end: int) -> None:
-        """Has the filter hear the last second again, if it removed less echo there than it has before.
-
-        Left alone it takes ten seconds of playback to learn a room, at first and after each change.
-        """
-        start = end - REHEARSED
-        if not _plays(played := self._alignment.reference(start, end)):
-            return
-        heard, left = self._heard.between(start, end), self._left.between(start, end)
-        before, after = np.square([heard, left], dtype=np.float32).mean(axis=1) + 1
-        removed_db = 10 * math.log10(before / after)
-        self._hope_db = max(removed_db, self._hope_db - HOPE_FALL_DB)
-        if removed_db < self._hope_db - SHORTFALL_DB and is_like(left, played):
-            self._filter.cancel(heard, played)
 
 
 def cleaned(blocks: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, EchoCanceller | None]]:
