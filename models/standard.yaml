@@ -1,14 +1,14 @@
 # The recipe of the latest steps of standard.pt. Its card, standard.md, has the earlier ones.
-steps: 9350
+steps: 7600
 crops: 48  # stretches of 4.8 s in one step, in each process
 fresh_examples: 16  # made for each step
 seed: 0
-rate: 0.0015
-twin_pace: 1.5  # its rate over the network's
-falling_share: 0.42  # of the steps: over the last ones the rate falls to nothing
+rate: 0.0008
+twin_pace: 2  # its rate over the network's
+falling_share: 0.58  # of the steps: over the last ones the rate falls to nothing
 weight_decay: 0.05
 momentum: 0.95
-ctc_weight: 1
+ctc_weight: 2
 validate_every: 100000
 # SIL and the 39 English ones in this order, then any of your own
 phones: [SIL, AA, AE, AH, AO, AW, AY, B, CH, D, DH, EH, ER, EY, F, G, HH, IH, IY, JH, K, L, M, N, NG, OW, OY, P, R,
@@ -40,8 +40,8 @@ augmentation:
   loudspeaker_share: 0.08  # of those in a room
   clipped_share: 0.04
   bang_share: 0.1
-  lowest_snr_db: 5  # between the loudest frames of the speech and of the noise
-  median_snr_db: 17
+  lowest_snr_db: 4  # between the loudest frames of the speech and of the noise
+  median_snr_db: 15
   talker_share: 0.15  # of crops in which one other person talks
   loudest_talker_db: 9  # below the caller
   faintest_talker_db: 32
