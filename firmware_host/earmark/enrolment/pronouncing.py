@@ -12,7 +12,7 @@ from earmark.runtime import Model
 from earmark.runtime.constants import MAX_LENGTH, NAT, SILENCE_INDEX
 
 FRAME_WEIGHT = 0.3  # of the frame head beside the CTC head, for each 30 ms
-PHONE_BONUS = 1.8  # nats: the scorer is readier to drop a weak consonant than to add one
+PHONE_BONUS = 1.2  # nats
 FRAMES_ONLY_BONUS = -1.4  # without CTC's spikes, any waver would pass for a phone
 MOST_LEARNT = 4
 MOST_BEHIND = 4.0  # nats under the best string
