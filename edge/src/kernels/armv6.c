@@ -86,7 +86,11 @@ void em_armv6_requantise(const int32_t *sums, const int32_t *factors_q31, int32_
     for (const int8_t *end = out + count; out < end; sums += GROUP, factors_q31 += GROUP, out += GROUP)
         for (int32_t i = 0; i < GROUP; i++) {
             int32_t scaled = add_scaled(0, sums[i], factors_q31[i]);
-            out[i] = (int8_t)(low ? __ssat(scaled, 8) : (int32_t)__usat(scaled, 7));
+            if (low)
+                __asm__("ssat %0, #8, %0" : "+r"(scaled));
+            else
+                __asm__("usat %0, #7, %0" : "+r"(scaled));
+            out[i] = (int8_t)scaled;
         }
 }
 
