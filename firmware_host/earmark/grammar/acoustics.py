@@ -23,6 +23,11 @@ def cost(nats: float) -> int:
     return round(nats * NAT)
 
 
+def shortest_phone_steps(model: Model) -> int:
+    """For a model with no CTC head, whose phones have no spike to mark them."""
+    return -(-SHORTEST_PHONE_MS // (10 * model.step_frames))
+
+
 @dataclass(frozen=True)
 class AcousticWeights:
     """How a model's rows are weighed, in nats."""
@@ -93,7 +98,7 @@ class Speller:
             raise EarmarkError(f"the model has no phone {phone}")
         graph, hold, phones = self.graph, self._columns[phone], len(self._columns)
         if not self._model.has_ctc:
-            for left in range(-(-SHORTEST_PHONE_MS // (10 * self._model.step_frames)), 0, -1):
+            for left in range(shortest_phone_steps(self._model), 0, -1):
                 node = graph.node(hold, 0 if left == 1 else NO_LOOP)
                 for source in sources:
                     graph.arc(source, node, entry_cost if left == 1 else 0)

@@ -31,7 +31,7 @@ from earmark_tools.hmm.model import Hmm
 from earmark_tools.hmm.segments import hmm_from_segments
 from earmark_tools.stages import cached, digest
 
-COMMAND_TRIALS = 0.6  # of the usual number: this scorer is slow, but with 0.3 it gets too few right to fit on
+COMMAND_TRIALS = 0.6  # of the usual number: this scorer is slow, but must get enough right to fit on
 TRIAL_PHRASES = 200  # that the hyperplanes and thresholds are fitted on
 CHUNK = 100_000  # frames that are scaled at a time
 

@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from earmark.grammar.acoustics import SHORTEST_PHONE_MS, PhoneBonuses
+from earmark.grammar.acoustics import PhoneBonuses, shortest_phone_steps
 from earmark.grammar.tuning import tuning_for
 from earmark.runtime import Model
 from earmark.runtime.constants import NAT, SILENCE_INDEX
@@ -132,7 +132,7 @@ class Misreader:
 
     def _spell(self, word: bytes) -> np.ndarray:
         """The column, whether it is optional, and the bonus: of the pause before it, then of its states."""
-        states, held = [(SILENCE_INDEX, True, 0.0)], -(-SHORTEST_PHONE_MS // (10 * self._model.step_frames))
+        states, held = [(SILENCE_INDEX, True, 0.0)], shortest_phone_steps(self._model)
         for length, phone in enumerate(word, 1):
             bonus, hold = self._bonuses.of_last(word[:length]) / NAT, (phone, True, 0.0)
             if self._model.has_ctc:

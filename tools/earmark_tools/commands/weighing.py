@@ -123,8 +123,6 @@ def fit_foreign_ease(
     def tail(readings: Readings, ease: float) -> float:
         return float(np.quantile(worst_misfits(weights, readings, ease), COMPARED_QUANTILE))
 
-    usual, others = (
-        tail(said(english), 0),
-        said(replace(english, talker=Talker(speech, foreign, held_out=True))),
-    )
+    usual = tail(said(english), 0)
+    others = said(replace(english, talker=Talker(speech, foreign, held_out=True)))
     return float(next((ease for ease in EASES if tail(others, ease) <= usual), EASES[-1]))
