@@ -91,3 +91,10 @@ def test_a_file_of_anything_else_is_named(finished, work, tmp_path):
     for name in ("code.pt", "cut.pt", "empty.pt"):
         with pytest.raises(EarmarkError, match=f"{name}: it is not a file of weights"):
             read_checkpoint(tmp_path / name)
+
+
+def test_a_twin_with_no_pace_stays_as_it_is(examples, finished, tmp_path):
+    before = {name: x.clone() for name, x in finished.weights.items()}
+    later = trained(examples, tmp_path, finished, steps=8, twin_pace=0)
+    moved = {name.partition(".")[0] for name, x in later.weights.items() if not torch.equal(x, before[name])}
+    assert moved == {"network"}

@@ -55,7 +55,9 @@ def learn(
             if isinstance(block, Block):
                 block.compile(dynamic=False)
     paces = {"network": 1, "twin": recipe.twin_pace}
-    optimisers = {each: paces[name] for name in paces for each in optimisers_for(networks[name], recipe)}
+    optimisers = {
+        each: pace for name, pace in paces.items() if pace for each in optimisers_for(networks[name], recipe)
+    }
     parts: tuple[Any, ...] = (networks, *optimisers)
     for part, state in zip(parts, run.states, strict=False):
         part.load_state_dict(state)
@@ -70,7 +72,7 @@ def learn(
     losses, saved_at = torch.zeros(3, device=world.device), time.monotonic()
     cpu_at_zero = time.process_time() - leg.seconds
     for count, batch in enumerate(progress, 1):
-        losses.lerp_(_gradients(networks, batch, recipe.ctc_weight, world), max(1 / count, 0.005))
+        losses.lerp_(_gradients(networks, batch, recipe, world), max(1 / count, 0.005))
         # No optimiser cares about the gradient's scale, so sums will do.
         for optimiser, pace in optimisers.items():
             for group in optimiser.param_groups:
@@ -96,7 +98,7 @@ def _average(weights: dict[str, torch.Tensor], networks: nn.Module, span: float)
             weights[name].lerp_(now, 1 / max(span, 1))
 
 
-def _gradients(networks: nn.ModuleDict, batch: Batch, ctc_weight: float, world: World) -> torch.Tensor:
+def _gradients(networks: nn.ModuleDict, batch: Batch, recipe: Recipe, world: World) -> torch.Tensor:
     """Leaves the gradients of all processes in the networks, and gives this process's losses."""
     size = CPU_CROPS if world.device.type == "cpu" else len(batch.features)
     networks.zero_grad()
@@ -106,11 +108,13 @@ def _gradients(networks: nn.ModuleDict, batch: Batch, ctc_weight: float, world: 
         with world.fast_arithmetic():
             logits = networks["network"](features)
         losses = head_losses(logits, unscored, Targets(*targets))
-        (losses[0] + ctc_weight * losses[1]).backward()
+        (losses[0] + recipe.ctc_weight * losses[1]).backward()
         passes.append(losses.detach())
         taught.append(logits.detach())
-    with world.fast_arithmetic():
-        logits = networks["twin"](batch.features)
-    (twin_loss := distillation_loss(logits, torch.cat(taught))).backward()
+    twin_loss = losses.new_zeros(())
+    if recipe.twin_pace:
+        with world.fast_arithmetic():
+            logits = networks["twin"](batch.features)
+        (twin_loss := distillation_loss(logits, torch.cat(taught))).backward()
     world.add_up([parameter.grad for parameter in networks.parameters() if parameter.grad is not None])
     return torch.cat([torch.stack(passes).mean(0), twin_loss.detach()[None]])

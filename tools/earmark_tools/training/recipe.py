@@ -38,7 +38,7 @@ class Recipe:
     seed: Annotated[int, 0, 10**9] = 0
     fresh_examples: Annotated[int, 1, MAX_CROPS] = 16  # made for each step
     rate: Annotated[float, 1e-7, 1] = 2e-3
-    twin_pace: Annotated[float, 0.01, 100] = 1.0  # its rate over the network's
+    twin_pace: Annotated[float, 0, 100] = 1.0  # its rate over the network's; at 0 it stays as it is
     falling_share: Share = 0.6  # of the steps: over the last ones the rate falls to nothing
     weight_decay: Share = 0.05
     momentum: Share = 0.95

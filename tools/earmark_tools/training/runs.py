@@ -73,7 +73,6 @@ def continued(start: Checkpoint | None, leg: Leg) -> Checkpoint:
         "steps",
         "crops",
         "rate",
-        "twin_pace",
         "falling_share",
         "augmentation",
         "data",
