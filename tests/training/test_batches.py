@@ -110,3 +110,15 @@ def test_stretching_samples_keeps_their_pitch(talker):
     slow = waveform.rendered(replace(talk, samples=tone, stretched=talk.frames * 2))
     assert len(slow) == 2 * talk.frames.sum() * HOP
     assert np.abs(np.fft.rfft(slow)).argmax() * 16000 / len(slow) == pytest.approx(200, abs=1)
+
+
+def test_a_text_that_is_said_very_often_is_drawn_as_if_less_often(corpus):
+    utterances = [replace(u, text="up") if i % 2 else u for i, u in enumerate(corpus.speech.utterances)]
+    speech = replace(corpus.speech, utterances=utterances)
+
+    def share_of_up(most_takes):
+        talker = Talker(speech, corpus.alignments, False, Augmentation(most_takes=most_takes))
+        rng = np.random.default_rng(0)
+        return np.mean([talker.draw(rng) % 2 for _ in range(500)])
+
+    assert share_of_up(10**6) > 0.35 and share_of_up(1) < 0.15

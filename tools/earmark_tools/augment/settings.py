@@ -11,6 +11,8 @@ Decibels = Annotated[float, -20, 100]
 class Augmentation:
     corpus_power: Share = 0.7  # a corpus is drawn by its hours to this power, so a small one is not drowned
     foreign_weight: Annotated[float, 0.01, 100] = 0.5  # of speech that is not English
+    # A text that is said more often is drawn as if this often, or a network hears "up" for a lone "off".
+    most_takes: Annotated[int, 1, 10**9] = 300
     isolated_share: Share = 0.4  # of crops that hold words said alone
     shuffled_share: Share = 0.25
     long_pause_share: Share = 0.2

@@ -1,5 +1,6 @@
 """Speaking style: running speech, and words cut out of it, drawn out and set in silence."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,7 +56,13 @@ class Talker:
         self.speech, self.alignments, self.chosen, self.settings = speech, alignments, chosen, settings
         lengths = np.array([speech.utterances[i].length for i in chosen], float)
         _, corpus = np.unique([speech.utterances[i].corpus for i in chosen], return_inverse=True)
-        weights = [1 if speech.utterances[i].language == ENGLISH else settings.foreign_weight for i in chosen]
+        said = [speech.utterances[i] for i in chosen]
+        takes = Counter(each.words for each in said)
+        weights = [
+            (1 if each.language == ENGLISH else settings.foreign_weight)
+            * min(settings.most_takes / takes[each.words], 1)
+            for each in said
+        ]
         self.shares = np.cumsum(
             lengths * weights * np.bincount(corpus, lengths)[corpus] ** (settings.corpus_power - 1)
         )
