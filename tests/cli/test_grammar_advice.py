@@ -35,10 +35,11 @@ def test_check_names_values_and_sentences_that_sound_alike(run):
 @pytest.mark.parametrize(
     ("said", "doubted", "why"),
     [
-        ("turn on the bathroom light", "bedroom", "was doubted"),
+        ("turn on the bathroom light", "bathroom", "lacks that word"),
         ("turn on the playroom light", "bedroom", "was doubted"),
         ("turn off the bedroom light", "off", "lacks that word"),
-        ("wait for ninety minutes", "ninety", "lacks that number"),
+        ("wait for ninety minutes", "ninety", "lacks that word"),
+        ("turn on the old bedroom light", "the", "a further word"),
         ("never call Margaret", "never", "negated"),
         ("call Margaret tomorrow", None, "just after it"),
     ],

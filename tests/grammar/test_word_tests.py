@@ -12,6 +12,7 @@ from chords import chord, chord_model, play
 from earmark import EarmarkError, Model, Spotter
 from earmark.grammar import misfits, read_grammar
 from earmark.grammar.calibration import TAG, WITH_CTC, calibration_section
+from earmark.grammar.labels import STRAY
 from earmark.phones import PHONES
 from earmark.strictness.prediction import strictness_section
 from earmark.words import ENGLISH, pronounce
@@ -41,6 +42,16 @@ def slurred_kitchen(share):
 def home(tmp_path_factory):
     (path := tmp_path_factory.mktemp("grammar") / "home.yaml").write_text(HOME)
     return Spotter(model=chord_model(), grammar=read_grammar(path))
+
+
+def calibrated(**changes):
+    return Model(chord_model().sections | calibration_section(replace(WITH_CTC, **changes)))
+
+
+@pytest.fixture(scope="module")
+def no_strays(home):
+    """Chords are heard so surely that a slurred one, with the vowel before it, makes a stray syllable."""
+    return Spotter(model=calibrated(stray=60), grammar=home.grammar)
 
 
 def commands(spotter, *parts):
@@ -110,10 +121,37 @@ def test_a_value_that_might_as_well_be_another_is_refused(grammar):
 
 
 def test_a_number_among_words_has_its_decoy_however_lax_the_word_test(grammar):
-    lax = Model(chord_model().sections | calibration_section(replace(WITH_CTC, allowance=60, gain_growth=0)))
+    lax = calibrated(allowance=60, gain_growth=0)
     spotter = Spotter(model=lax, grammar=grammar(one("pour (fifty|nineteen) cups")))
     said = ["fifty", "nineteen", "fifteen", "ninety"]
     assert [len(commands(spotter, f"pour {number} cups")) for number in said] == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("extra", ["big", "blue", "iced", "old"])
+def test_a_further_word_is_refused_however_lax_the_word_test(home, extra):
+    spotter = Spotter(model=calibrated(allowance=100, gain=-10, gain_growth=0), grammar=home.grammar)
+    spotter.not_understood = True
+    said = "turn on the kitchen light", f"turn on the {extra} kitchen light"
+    (plain,), (refused,) = (commands(spotter, text) for text in said)
+    assert (plain.kind, refused.kind) == ("command", "not_understood")
+    assert STRAY in [home.grammar.labels[number] for number in refused.sentence.labels]
+
+
+@pytest.mark.parametrize(
+    ("listed", "said"), [("bedroom", "bathroom"), ("triple", "double"), ("Tuesday", "Thursday")]
+)
+def test_a_word_that_could_stand_for_a_listed_one_is_its_decoy(grammar, listed, said):
+    lax = calibrated(allowance=100, gain=-10, gain_growth=0, stray=100)
+    alone, both = (
+        Spotter(model=lax, grammar=grammar(one("choose {it} now", lists={"it": {"values": values}})))
+        for values in ([listed], [listed, said])
+    )
+    assert meanings(alone, f"choose {listed} now") == [("It", {"it": listed})]
+    assert meanings(both, f"choose {said} now") == [("It", {"it": said})]
+    alone.not_understood = True
+    (refused,) = commands(alone, f"choose {said} now")
+    assert refused.kind == "not_understood"
+    assert said.lower() in [alone.grammar.labels[number].word for number in refused.sentence.labels]
 
 
 def test_of_homophones_one_is_heard(grammar):
@@ -123,9 +161,9 @@ def test_of_homophones_one_is_heard(grammar):
     assert len(commands(spotter, "call Anne")) == 1
 
 
-def test_a_slurred_slot_has_less_confidence_than_its_neighbour(home):
-    (clear,) = commands(home, "turn on the kitchen light")
-    (slurred,) = commands(home, *slurred_kitchen(0.6))
+def test_a_slurred_slot_has_less_confidence_than_its_neighbour(no_strays):
+    (clear,) = commands(no_strays, "turn on the kitchen light")
+    (slurred,) = commands(no_strays, *slurred_kitchen(0.6))
     assert slurred.slots == clear.slots == {"state": "on", "room": "kitchen"}
     assert slurred.confidence["state"] >= clear.confidence["state"]
     assert 0.5 <= slurred.confidence["room"] < clear.confidence["room"] <= 1
@@ -158,13 +196,13 @@ def test_a_sentence_whose_meaning_is_settled_comes_within_400_ms(home, said):
     assert event.emitted <= 1 + len(play(said)) / 16000 + 0.4
 
 
-def test_a_model_s_own_tests_are_used_and_damaged_ones_refused(home):
+def test_a_model_s_own_tests_are_used_and_damaged_ones_refused(home, no_strays):
     def with_section(section):
         return Spotter(model=Model(chord_model().sections | section), grammar=home.grammar)
 
-    lax = replace(WITH_CTC, allowance=60, gain_growth=0)
+    lax = replace(WITH_CTC, allowance=60, gain_growth=0, stray=60)
     said = slurred_kitchen(0.9)
-    assert commands(with_section(calibration_section(lax)), *said) and not commands(home, *said)
+    assert commands(with_section(calibration_section(lax)), *said) and not commands(no_strays, *said)
     for damaged in b"", np.full(len(vars(lax)), np.nan, "<f4").tobytes():
         with pytest.raises(EarmarkError, match="damaged"):
             with_section({TAG: damaged})
@@ -172,7 +210,8 @@ def test_a_model_s_own_tests_are_used_and_damaged_ones_refused(home):
         with_section({misfits.TAG: b"1234"})
 
 
-def test_a_model_s_own_misfits_forgive_the_phones_that_it_confuses_and_no_others(home):
+def test_a_model_s_own_misfits_forgive_the_phones_that_it_confuses_and_no_others(no_strays):
+    home = no_strays
     weights = misfits.plain_weights(home.model)
     weights.own[[PHONES.index("K"), len(PHONES) + PHONES.index("K")]] -= 30
     model = Model(home.model.sections | misfits.misfits_section(weights))

@@ -199,6 +199,13 @@ def test_what_was_not_said_does_not_fire(kind):
         assert share_fired({(keyword, keyword) for keyword, _ in NOT_SAID[kind]}) >= 0.75
 
 
+def test_a_phrase_with_a_like_word_or_a_further_one_seldom_fires():
+    alike = [("bedroom light", "bathroom light"), ("double espresso", "triple espresso")]
+    longer = [("turn on the light", f"turn on the {word} light") for word in ("porch", "big", "night")]
+    assert share_fired(alike) <= 0.25 and share_fired(longer) <= 0.25
+    assert share_fired({(keyword, keyword) for keyword, _ in alike + longer}) >= 0.75
+
+
 def test_a_word_with_another_ending_seldom_fires():
     pairs = [("heater", "heating"), ("heating", "heater"), ("computer", "computing"), ("toaster", "toasted")]
     assert share_fired(pairs) <= 2 / 16

@@ -34,6 +34,7 @@ NEAR_MISSES = [
     ("kitchen computer go", "kitchen computer", '"go" was not heard'),
     ("bedroom fan speed two", "bedroom fan speed six", '"two"'),
     ("turn on the lamp", "turn on the big lamp", '"lamp"'),
+    ("turn on the bedroom lamp", "turn on the bathroom lamp", '"bedroom" sounded more like "bathroom"'),
 ]
 
 
@@ -81,7 +82,7 @@ def test_a_doubted_phrase_is_a_near_miss():
 def test_words_are_found_in_pronunciations_of_the_users_own(line, words):
     (keyword,) = pronounce_keywords(MODEL, [parse_keyword(line)])
     rivals = rivals_of(MODEL, keyword, keyword.spaced()[0], False)
-    assert [(r.word, r.first, r.replaced) for r in rivals if r.kind == Kind.OTHER and r.replaced] == words
+    assert [(r.word, r.first, r.replaced) for r in rivals if r.kind == Kind.OTHER and not r.instead] == words
 
 
 def reference_cost(rows, phones, rule):

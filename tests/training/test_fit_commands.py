@@ -8,7 +8,15 @@ import pytest
 from chords import chord, chord_model, play
 from earmark import Model
 from earmark.grammar.calibration import WITH_CTC, calibration_section
-from earmark_tools.commands.fit import WORD_REFUSALS, Observations, fit_tests, observe
+from earmark_tools.commands.fit import (
+    LAX,
+    MOST_STRAY,
+    STRAY_REFUSALS,
+    WORD_REFUSALS,
+    Observations,
+    fit_tests,
+    observe,
+)
 from earmark_tools.commands.trials import AS_SAID, SENTENCES, WORDS, CommandStream, CommandTrial, grammar_of
 
 
@@ -25,7 +33,7 @@ def test_the_fit_scores_a_command_as_the_runtime_does():
     stream = CommandStream(play(*clips), np.cumsum([0, *map(len, clips[:-1])]) / 16000, ("",) * 3)
     grammar = grammar_of(["open the gate", "stop", "call {who}"], {"who": ["Kim", "Tim"]})
     trial = CommandTrial(SENTENCES, stream, grammar, ("open the gate", "stop", "call kim"))
-    tests = replace(WITH_CTC, allowance=4, lone=5, lead=0.5)
+    tests = replace(WITH_CTC, allowance=4, lone=5, lead=0.5, stray=LAX.stray)
     heard = trial.heard(Model(chord_model().sections | calibration_section(tests)))
     seen = observe(chord_model().sections, [trial])
     assert seen.right.all()
@@ -39,7 +47,8 @@ def made_up(sharpness, count=2000):
     misfits = np.where(phones, rng.exponential(3 / sharpness, phones.shape), -np.inf)
     misfits[-count:, 0] = rng.normal(14, 4, count).clip(0)
     quiet, sure = np.zeros(4 * count), np.full(4 * count, np.inf)
-    return Observations(names, names != "other word", misfits, phones, quiet, quiet, quiet + 60, sure)
+    strays = LAX.stray - rng.exponential(2 / sharpness, 4 * count)
+    return Observations(names, names != "other word", misfits, phones, quiet, quiet, quiet + 60, sure, strays)
 
 
 def test_a_better_scorer_refuses_no_more_and_lets_less_through():
@@ -50,6 +59,13 @@ def test_a_better_scorer_refuses_no_more_and_lets_less_through():
         assert refused == pytest.approx(WORD_REFUSALS, abs=0.003)
         passed.append(np.mean(seen.scores(tests)[~seen.right] >= 0))
     assert passed[1] < passed[0] / 2
+
+
+def test_stray_syllables_refuse_their_share_up_to_a_bound():
+    seen = made_up(1)
+    needed = LAX.stray - seen.word_lead[seen.names == AS_SAID]
+    assert np.mean(needed > fit_tests(seen, 0).stray) == pytest.approx(STRAY_REFUSALS, abs=0.005)
+    assert fit_tests(made_up(0.3), 0).stray == MOST_STRAY
 
 
 def test_too_few_trials_fit_nothing():

@@ -11,6 +11,7 @@ from earmark.words import Keyword, pronounce, split_words
 from earmark.words.english import letter_to_sound, lexicon
 from earmark.words.language import MAX_PRONUNCIATIONS
 from earmark_tools.lexicon.__main__ import accuracy, is_held_out
+from earmark_tools.lexicon.alike import alike_file
 from earmark_tools.lexicon.dictionary import lexicon_file, read_cmudict
 from earmark_tools.lexicon.ngram import train
 
@@ -144,3 +145,15 @@ def test_most_words_kept_from_the_shipped_model_are_guessed_exactly(dictionary):
 def test_a_model_trained_on_a_few_thousand_words_generalises(dictionary):
     short = [entry for entry in dictionary.items() if len(entry[0]) <= 6]
     assert accuracy(train(dict(short[::8])), dict(short[4::200]))[0] > 0.45
+
+
+def test_alike_words_are_likely_and_near_in_sound_but_not_too_near():
+    bedroom = {"bathroom": 1.3, "kitchen": 2, "bedrooms": 2.5, "bedroom": 3, "ballroom": 9}
+    assert alike_file([("pork", {"beef": 1}), ("bedroom", bedroom)]) == b"bedroom\tbathroom 1.3\n"
+
+
+def test_every_shipped_alike_word_is_found_and_keeps_to_its_makers_rules(root):
+    shipped = (root / "models" / lexicon.ALIKE_FILE_NAME).read_bytes()
+    words = [line.split("\t")[0] for line in shipped.decode().splitlines()]
+    assert alike_file((word, lexicon.alike(word)) for word in words) == shipped
+    assert "bathroom" in lexicon.alike("bedroom") and not lexicon.alike("the")

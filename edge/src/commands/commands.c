@@ -40,7 +40,7 @@ typedef struct {
     int16_t *misfits;
 } parts;
 
-static int32_t hum_column(const em_commands *commands) { return 2 * commands->rows.phones; }
+static int32_t all_columns(const em_commands *commands) { return commands->pools.columns + EM_POOLS; }
 
 bool em_commands_load(em_commands *commands, earmark_table grammar, const em_rows *rows) {
     if (!em_table_valid(grammar)) return false;
@@ -63,9 +63,9 @@ bool em_commands_load(em_commands *commands, earmark_table grammar, const em_row
     commands->patience = em_take_int(&reader, commands->long_wait, MAX_WAIT);
     commands->negation = em_take_int(&reader, commands->patience, MAX_WAIT);
     em_following_load(&commands->following, &reader);
-    commands->hums = em_take(&reader, (size_t)rows->phones, 1);
+    em_pools_load(&commands->pools, &reader, 2 * rows->phones);
     uint32_t labels = (uint32_t)em_take_int(&reader, 1, UINT16_MAX + 1);
-    uint32_t columns = (uint32_t)hum_column(commands) + 1;
+    uint32_t columns = (uint32_t)all_columns(commands);
     em_misfits_load(&commands->misfits, &reader, rows->phones);
     em_tests_load(&commands->tests, &reader, labels);
     if (!em_graph_load(&commands->filler, &reader, columns, 1)) return false;
@@ -90,7 +90,7 @@ size_t em_commands_state_bytes(const em_commands *commands) {
 }
 
 size_t em_commands_scratch_bytes(const em_commands *commands) {
-    size_t columns = (size_t)hum_column(commands) + 1;
+    size_t columns = (size_t)all_columns(commands);
     return decoder_scratch_bytes(commands) + columns * (sizeof(int32_t) + sizeof(int16_t));
 }
 
@@ -104,7 +104,7 @@ static parts parts_of(const em_commands *commands, void *state, void *scratch) {
                    (em_decoder *)filler,
                    filler + em_decoder_state_bytes(&commands->filler),
                    costs,
-                   costs ? (int16_t *)(costs + hum_column(commands) + 1) : NULL};
+                   costs ? (int16_t *)(costs + all_columns(commands)) : NULL};
 }
 
 static void end_utterance(const parts *p) {
@@ -165,7 +165,7 @@ static int32_t cheapest_column(const int32_t *costs, int32_t count) {
 static void follow_caller(const parts *p, int32_t back) {
     const em_commands *table = p->table;
     commands_head *head = p->head;
-    int32_t *costs = p->costs, hum = hum_column(table);
+    int32_t *costs = p->costs, count = table->pools.columns;
     int32_t level = em_caller_level(&head->caller, &table->rows, back);
     em_pause_step(&head->pause, head->grace ? 0 : costs[EM_SILENCE]);
     if (costs[EM_SILENCE] >= SURE_SPEECH && level > head->caller.caller) head->caller.caller = level;
@@ -174,31 +174,18 @@ static void follow_caller(const parts *p, int32_t back) {
     int32_t dearest = em_dearest_silence(&table->following, &head->caller, head->caller.caller, fading);
     int32_t silence = em_clamp(dearest, 0, costs[EM_SILENCE]);
     if (em_too_faint(&table->following, &head->caller, fading))
-        for (int32_t column = 0; column < hum; column++) costs[column] += table->following.faint_cost;
+        for (int32_t column = 0; column < count; column++) costs[column] += table->following.faint_cost;
     costs[EM_SILENCE] = silence;
-}
-
-/* The column for "um" is that of its likeliest phone. Like a pause, it earns no word any credit. */
-static void add_hum(const parts *p) {
-    int32_t phones = p->table->rows.phones, hum = hum_column(p->table);
-    p->costs[hum] = MAX_COST;
-    p->misfits[hum] = 0;
-    for (int32_t column = 0; column < hum; column++) {
-        if (!p->table->hums[column < phones ? column : column - phones] || p->costs[column] >= p->costs[hum])
-            continue;
-        p->costs[hum] = p->costs[column];
-        p->misfits[hum] = (int16_t)em_clamp(p->misfits[column], 0, INT16_MAX);
-    }
 }
 
 /* From the scorer's emissions in p->costs to the cost and the misfit of every column. */
 static void weigh_columns(const parts *p, int32_t back) {
-    int32_t count = hum_column(p->table), cheapest = cheapest_column(p->costs, count);
+    int32_t count = p->table->pools.columns, cheapest = cheapest_column(p->costs, count);
     int32_t doubt = p->costs[cheapest];
     for (int32_t column = 0; column < count; column++) p->costs[column] -= doubt;
     follow_caller(p, back);
     em_weigh_misfits(&p->table->misfits, p->costs, cheapest, doubt, p->misfits);
-    add_hum(p);
+    em_fill_pools(&p->table->pools, p->costs, p->misfits);
 }
 
 /* Steps the filler, and returns what the step cost it. */
@@ -329,7 +316,7 @@ bool em_commands_flush(const em_commands *commands, void *state, void *scratch, 
     bool ended = false;
     uint32_t added = 0;
     while (p.head->open && !ended && added++ <= (uint32_t)commands->negation) {
-        for (int32_t column = 0; column < hum_column(commands); column++)
+        for (int32_t column = 0; column < commands->pools.columns; column++)
             p.costs[column] = column == EM_SILENCE ? 0 : UINT8_MAX;
         hear(&p, scratch, 0);
         ended = decide(&p, heard);

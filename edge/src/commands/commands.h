@@ -6,13 +6,14 @@
  * after `long_wait` of silence, or has no rival after `short_wait`. Then verdict.h tests it. Sound that
  * caller.h takes for background counts as silence. earmark.grammar.table makes the table.
  *
- * The columns are those of graph/emission.h, less the cheapest, and then one for "um".
+ * The columns are those of graph/emission.h, less the cheapest, and then those of pools.h.
  */
 #ifndef EARMARK_COMMANDS_H
 #define EARMARK_COMMANDS_H
 
 #include "commands/caller.h"
 #include "commands/misfit.h"
+#include "commands/pools.h"
 #include "commands/verdict.h"
 #include "graph/emission.h"
 
@@ -24,7 +25,7 @@ typedef struct {
     em_misfits misfits;
     em_tests tests;
     em_following following;
-    const uint8_t *hums;             /* [phone] whether a speaker who hesitates makes it */
+    em_pools pools;
     int32_t tail;                    /* the node of the silence after every sentence */
     int32_t slack, reserve, rivalry; /* costs; a rival is within `rivalry` of the best path */
     int32_t intrusion;               /* the most sound in a pause after which a sentence may begin */

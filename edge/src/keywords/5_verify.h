@@ -15,7 +15,7 @@
 #include "keywords/2_segment.h"
 
 /* cffi: begin */
-#define EM_RULES 4
+#define EM_RULES 5
 #define EM_MAX_LEAD 100   /* steps */
 #define EM_MAX_RIVALS 255 /* of one pronunciation */
 #define EM_FILLER 255     /* in place of a phone: any sounds, or none */

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from earmark.errors import EarmarkError
 from earmark.grammar.graph import NO_LOOP, GraphBuilder
-from earmark.phones import Pronunciation
+from earmark.phones import CONSONANTS, VOWELS, Pronunciation
 from earmark.runtime.constants import NAT, SILENCE_INDEX
 from earmark.runtime.container import fields
 from earmark.runtime.model import Model
@@ -36,8 +37,9 @@ class AcousticWeights:
     frame_cap: float = 16
     ctc_weight: float = 1.0
     ctc_cap: float = 16
-    # A scorer favours the phones that usually come next, and hears "know" for "milk". These take that out.
-    phone_bonus: float = 0.4
+    # A scorer favours silence and the phones that usually come next. So in noise it loses far more words than
+    # it adds, and hears "know" for "milk". These take that out.
+    phone_bonus: float = 1.2
     prior_weight: float = 0.45  # of a phone's surprise after those before it in its word
     dropped_stop: float = 2.0  # the cost of "iced" without its T
 
@@ -70,6 +72,21 @@ class PhoneBonuses:
         return self._by_order[len(columns) - 1].item(*columns)
 
 
+class Pool(IntEnum):
+    """The columns of edge/src/commands/pools.h, which only the commands stage has."""
+
+    HUM, VOWEL_HOLD, VOWEL_SPIKE, CONSONANT_HOLD, CONSONANT_SPIKE = range(5)
+
+
+def pool_members(model: Model, language: Language) -> np.ndarray:
+    hum, vowel, consonant = (
+        np.isin(model.phones, each) for each in (language.hesitation, VOWELS, CONSONANTS)
+    )
+    holds = hum << Pool.HUM | vowel << Pool.VOWEL_HOLD | consonant << Pool.CONSONANT_HOLD
+    spikes = hum << Pool.HUM | vowel << Pool.VOWEL_SPIKE | consonant << Pool.CONSONANT_SPIKE
+    return np.concatenate([holds, spikes]).astype(np.uint8)
+
+
 class Speller:
     """Adds phones and words to a graph."""
 
@@ -88,9 +105,11 @@ class Speller:
     def silence(self, step_cost: int = 0) -> int:
         return self.graph.node(SILENCE_INDEX, step_cost)
 
+    def _column(self, pool: Pool) -> int:
+        return 2 * len(self._columns) + pool
+
     def hum(self, step_cost: int) -> int:
-        """The sound of hesitating, which only the commands stage has a column for."""
-        return self.graph.node(2 * len(self._columns), step_cost)
+        return self.graph.node(self._column(Pool.HUM), step_cost)
 
     def phone(self, sources: list[int], phone: str, entry_cost: int) -> list[int]:
         """Add a phone that follows any of the sources, and return the nodes that it can end in."""
@@ -104,13 +123,33 @@ class Speller:
                     graph.arc(source, node, entry_cost if left == 1 else 0)
                 sources = [node]
             return sources
-        before, spike, after = graph.node(hold, 0), graph.node(phones + hold, 0), graph.node(hold, 0)
+        return self._spiked(sources, hold, phones + hold, entry_cost)
+
+    def _spiked(self, sources: list[int], hold_column: int, spike_column: int, entry_cost: int) -> list[int]:
+        graph = self.graph
+        before, spike, after = (graph.node(column, 0) for column in (hold_column, spike_column, hold_column))
         for source in sources:
             graph.arc(source, before)
             graph.arc(source, spike, entry_cost)
         graph.arc(before, spike, entry_cost)
         graph.arc(spike, after)
         return [spike, after]
+
+    def syllable(self, source: int) -> list[int]:
+        """Add any vowel with consonants before it, after it or both. The model must have a CTC head."""
+
+        def vowel(sources: list[int]) -> list[int]:
+            return self._spiked(sources, self._column(Pool.VOWEL_HOLD), self._column(Pool.VOWEL_SPIKE), 0)
+
+        def consonants(sources: list[int]) -> list[int]:
+            spike, after = self._spiked(
+                sources, self._column(Pool.CONSONANT_HOLD), self._column(Pool.CONSONANT_SPIKE), 0
+            )
+            self.graph.arc(after, spike)
+            return [spike, after]
+
+        open_ended = vowel(consonants([source]))
+        return open_ended + consonants(open_ended + vowel([source]))
 
     @cached_property
     def _bonuses(self) -> PhoneBonuses:

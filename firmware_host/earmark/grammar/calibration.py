@@ -33,6 +33,7 @@ class CommandCalibration:
     gain: float  # over the filler, asked of a sentence of up to SHORT_WORD phones
     gain_growth: float  # for the root of its further phones
     lead: float  # asked over a sentence of another meaning
+    stray: float  # how much better a further syllable between two words may fit
     rate_slope: float  # the rise of the threshold that makes false commands e times rarer
 
     def word_allowance(self, words: np.ndarray) -> np.ndarray:
@@ -61,8 +62,8 @@ class CommandCalibration:
 
 
 # For tables without the section: fitted to the first `standard` and `classic`, with the plain misfits.
-WITH_CTC = CommandCalibration(0.51, 2.9, 3.2, 1.4, -0.5, 0.4, 4.8, 1, 2, 4.2, 3, 1.5)
-FRAMES_ONLY = CommandCalibration(0.6, 3.3, 1.8, 1.5, -0.1, 0.4, 9.3, 2.2, 2, 4, 2.5, 1.5)
+WITH_CTC = CommandCalibration(0.51, 2.9, 3.2, 1.4, -0.5, 0.4, 4.8, 1, 2, 4.2, 3, 7, 1.5)
+FRAMES_ONLY = CommandCalibration(0.6, 3.3, 1.8, 1.5, -0.1, 0.4, 9.3, 2.2, 2, 4, 2.5, 7, 1.5)
 
 
 def calibration_section(calibration: CommandCalibration) -> dict[str, bytes]:

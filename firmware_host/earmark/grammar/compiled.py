@@ -10,9 +10,9 @@ from earmark.errors import EarmarkError
 from earmark.event import Sentence
 from earmark.grammar.automaton import Automaton
 from earmark.grammar.calibration import read_calibration
+from earmark.grammar.decoys import decoys_of
 from earmark.grammar.labels import RESERVED, Command, Label, command_of, slot_confidences
 from earmark.grammar.misfits import TAG as MISFITS_TAG
-from earmark.grammar.ranges import decoy_words
 from earmark.grammar.table import commands_table
 from earmark.grammar.tuning import Tuning, tuning_for
 from earmark.runtime.constants import MAX_SENTENCE_LABELS
@@ -94,8 +94,8 @@ def compile_grammar(templates: "Templates", name: str) -> Grammar:
         automaton, notes = expand(templates, MAX_SENTENCE_LABELS, share_lists=survey(templates))
         marked = (label for arcs in reversed(automaton) for label, _ in arcs)
         labels = dict.fromkeys(label for label in marked if label not in RESERVED and not label.exit)
-        decoys = (decoy_words(templates.language).get(label.word) for label in labels)
-        labels |= dict.fromkeys(Label(word) for word in decoys if word)
+        decoys = [decoys_of(label.word, templates.language) for label in labels if label.word]
+        labels |= dict.fromkeys(Label(word) for words in decoys for word in words)
         if len(labels) + len(RESERVED) > MAX_LABELS:
             raise EarmarkError(f"the grammar is too large: it has over {MAX_LABELS:,} words and values")
         words = (label.word for label in labels if label.word)

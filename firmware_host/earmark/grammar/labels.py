@@ -31,7 +31,8 @@ def slot_label(slot: str, value: Value) -> Label:
 
 NEGATION = Label()  # follows "don't"
 DECOY = Label(kind=type(None))  # comes before words that are listened for only to be refused
-RESERVED = NEGATION, NEGATION, DECOY  # the runtime's first labels; its 0 stands for none
+STRAY = Label(kind=str)  # such a word that is no word in particular
+RESERVED = NEGATION, NEGATION, DECOY, STRAY  # the runtime's first labels; its 0 stands for none
 
 
 @dataclass(frozen=True)

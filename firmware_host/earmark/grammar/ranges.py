@@ -1,7 +1,6 @@
 """A range of numbers as an automaton of the ways to say them."""
 
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -35,16 +34,6 @@ def _every_number(digits: int, language: Language) -> Automaton:
         for words in language.number_readings(Decimal(number)):
             network.chain(0, [*map(Label, words), END])
     return network.minimal(LONGEST)
-
-
-@cache
-def decoy_words(language: Language) -> Mapping[str, str]:
-    """Each word's decoy outside a range: its opposite, or for a number such as fifteen, fifty."""
-    pairs = (
-        [language.number_readings(Decimal(n))[0] for n in (10 + unit, 10 * unit)] for unit in range(3, 10)
-    )
-    alike = {teen[0]: ten[0] for teen, ten in pairs if len(teen) == len(ten) == 1}
-    return {**alike, **{ten: teen for teen, ten in alike.items()}, **language.opposites}
 
 
 def range_automaton(numbers: Range, slot: str, language: Language, budget: Budget) -> Automaton:

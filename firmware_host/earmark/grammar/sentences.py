@@ -7,9 +7,10 @@ from itertools import pairwise
 
 from earmark.grammar.acoustics import Speller, cost
 from earmark.grammar.automaton import Arcs, Automaton
+from earmark.grammar.calibration import CommandCalibration
+from earmark.grammar.decoys import decoy_arcs
 from earmark.grammar.graph import NO_LOOP, GraphBuilder
-from earmark.grammar.labels import DECOY, NEGATION, Label
-from earmark.grammar.ranges import decoy_words
+from earmark.grammar.labels import DECOY, NEGATION, STRAY, Label
 from earmark.grammar.tuning import Tuning
 from earmark.runtime.model import Model
 from earmark.words import Language
@@ -35,7 +36,7 @@ def meaning_of(label: Label) -> int:
 
 def sound_of(label: Label, language: Language) -> int:
     """A hash of the label's word, the same for homophones; 0 if it has none."""
-    return _hashed(language.pronounce(label.word)[0]) if label.word else 0
+    return _hashed(language.pronounce(label.word)[0]) if label.word else int(label == STRAY)
 
 
 def settled_states(automaton: Automaton, meanings: Mapping[Label, int]) -> set[int]:
@@ -53,17 +54,11 @@ def settled_states(automaton: Automaton, meanings: Mapping[Label, int]) -> set[i
     return {state for state in endings if rests[state] is not None}
 
 
-def _exits(arcs: Arcs, language: Language) -> dict[str, list[tuple[int, bool]]]:
-    """For each next word, the target of each of its arcs, and whether that is a decoy."""
-    targets = {label.word: target for label, target in arcs if label.word}
-    exits = {word: [(target, False)] for word, target in targets.items()}
-    for word, target in targets.items():
-        decoy = decoy_words(language).get(word)
-        if decoy is None or targets.get(decoy) == target:
-            continue
-        # A range has its own decoys, and "sixteen nine" would be one that sounds just like 69.
-        if word in language.opposites or not (decoy in targets or DECOY in dict(arcs)):
-            exits.setdefault(decoy, []).append((target, True))
+def _exits(arcs: Arcs, language: Language) -> dict[str, list[tuple[int, float | None]]]:
+    """For each next word, the target of each of its arcs, and its surprise if that is a decoy."""
+    exits: dict[str, list[tuple[int, float | None]]] = {a.word: [(to, None)] for a, to in arcs if a.word}
+    for decoy, target, surprise in decoy_arcs(arcs, language):
+        exits.setdefault(decoy, []).append((target, surprise))
     return exits
 
 
@@ -73,7 +68,7 @@ def sentence_graph(
     language: Language,
     model: Model,
     tuning: Tuning,
-    least_lead: float,
+    tests: CommandCalibration,
 ) -> GraphBuilder:
     """A state is the junction of the same number, but for the end, which is TAIL. The last is the start."""
     speller = Speller(model, tuning.acoustic)
@@ -81,7 +76,7 @@ def sentence_graph(
     *_, start = [speller.silence(), *(graph.junction() for _ in automaton[1:])]
     settled = settled_states(automaton, {label: meaning_of(label) for label in numbers})
     negated = {target for arcs in automaton for label, target in arcs if label == NEGATION}
-    costs = {DECOY: cost(max(least_lead - tuning.over_decoy, 0)), NEGATION: cost(tuning.negation)}
+    costs = {DECOY: cost(max(tests.lead - tuning.over_decoy, 0)), NEGATION: cost(tuning.negation)}
     pause_cost = max(cost(tuning.pause_per_second * model.step_seconds), 1)
 
     @cache
@@ -103,16 +98,24 @@ def sentence_graph(
             graph.arc(source, target)
         graph.arc(pause, state)
 
+    def add_stray_syllable(state: int) -> None:
+        """A decoy for a further word. A scorer often mishears a syllable, but seldom makes one up."""
+        graph.arc(state, entry := graph.junction(), cost(tests.stray + tests.lead), numbers[DECOY])
+        for end in speller.syllable(entry):
+            graph.arc(end, state, 0, numbers[STRAY])
+
     for state, arcs in enumerate(automaton):
         exits = _exits(arcs, language)
         for word, node, variant_cost in speller.words(state, exits, language):
-            for target, is_decoy in exits[word]:
-                if is_decoy:
-                    graph.arc(node, decoy_to(target, word), variant_cost, numbers[DECOY])
-                else:
+            for target, surprise in exits[word]:
+                if surprise is None:
                     graph.arc(node, target, variant_cost, numbers[Label(word)])
+                else:
+                    graph.arc(node, decoy_to(target, word), variant_cost + cost(surprise), numbers[DECOY])
         if exits:
             add_pause(state)
+            if model.has_ctc and state != start and state not in settled:
+                add_stray_syllable(state)
         for label, target in arcs:
             if label.exit:
                 graph.link(state, label.call, label.exit, target)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from earmark.grammar.acoustics import Speller, cost
+from earmark.grammar.acoustics import Speller, cost, pool_members
 from earmark.grammar.automaton import Automaton
 from earmark.grammar.calibration import PAUSE_STEEPNESS, CommandCalibration
 from earmark.grammar.graph import Beam
@@ -81,7 +81,7 @@ def commands_table(
     threshold = calibration.threshold(fa_per_hour)
     calibration = calibration.passable(threshold)
     numbers = {label: number for number, label in enumerate(labels)}
-    graph = sentence_graph(automaton, numbers, language, model, tuning, calibration.lead)
+    graph = sentence_graph(automaton, numbers, language, model, tuning, calibration)
     tokens = min(len(graph), max_tokens)
     beam = Beam(cost(tuning.slack + tuning.reserve), tokens, max_marks=tokens + MAX_SENTENCE_LABELS)
     loosened = max(-threshold, 0) / calibration.slope / PAUSE_STEEPNESS
@@ -93,7 +93,7 @@ def commands_table(
         fields(*map(cost, costs)),
         _waits(model, tuning),
         _following(model, tuning.following),
-        fields(np.isin(model.phones, language.hesitation).astype(np.uint8), len(labels)),
+        fields(pool_members(model, language), len(labels)),
         misfit_fields(model),
         _tests(calibration, threshold, labels, language),
         _filler(model, tuning),

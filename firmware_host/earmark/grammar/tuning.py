@@ -34,7 +34,7 @@ class Tuning:
     doubt: float = 0.5  # for each 30 ms
     least_speech: float = 15.0
     over_decoy: float = 0.5  # the lead needed over a decoy, which is said less often than a rival
-    negation: float = 7.0  # of "don't" before a sentence: over its phones' bonus, or any noise could be it
+    negation: float = 10.5  # of "don't" before a sentence: over its phones' bonus, or any noise could be it
     hesitation: float = 4.0  # of an "um"
     pause_per_second: float = 4.0  # of silence within a sentence
     pause_ms: int = 420  # before a sentence

@@ -24,18 +24,17 @@ from earmark.words.language import CACHED_WORDS, LanguageUnavailable
 TAG = "WORD"
 FILLER = "*"  # in place of a phone: any sounds, or none
 INNER_PHONES = 0.75  # a word between two others is said less clearly, and is allowed as if so much longer
-BETWEEN_PHONES = 2.5  # the size of a further word between two
-ENDING_PHONES = 1.0  # the size of another ending
+RELATIVE_PHONES = 1.0  # the size of a word that is like the keyword's
 GUESSED_ALLOWANCE = 1.5  # times the margin, for a word whose phones are guessed, or only near its language's
-BETWEEN = "a further word"
 SHORTEST_STEM = 3  # letters
 
 
 class Kind(IntEnum):
-    OTHER = 0  # any other sounds in a word's place, or between two words; or the word with another ending
+    OTHER = 0  # any other sounds in a word's place, or a word that is like it
     ABSENT = 1  # the phrase without its first word or its last, or a word without its prefix
     CONTRARY = 2  # a word's opposite, or the word with a prefix
     NEGATION = 3  # a negation before the phrase
+    BETWEEN = 4  # any sounds between two words
 
 
 @dataclass(frozen=True)
@@ -101,17 +100,17 @@ def rivals_of(model: Model, keyword: Pronounced, spaced: Pronunciation, anywhere
             rivals.append(Rival(Kind.OTHER, first, count, (FILLER,), allowance * size, word))
             if not is_inner:
                 rivals.append(Rival(Kind.ABSENT, first, count, (), allowance * (size - 1), word))
-        if i:  # in place of the gap, if there is one
-            gap = words[i - 1][2]
-            rivals.append(Rival(Kind.OTHER, gap, first - gap, (FILLER,), BETWEEN_PHONES, word, BETWEEN))
+            if i:  # in place of the gap, if there is one
+                gap = words[i - 1][2]
+                rivals.append(Rival(Kind.BETWEEN, gap, first - gap, (FILLER,), allowance, word))
         with suppress(LanguageUnavailable):
             rivals += [
                 Rival(kind, first, count, phones, max(count - len(phones) - 1, 1), word, text)
                 for kind, text, phones in _contraries(language, word, spaced[first:last])
             ]
             rivals += [
-                Rival(Kind.OTHER, first, count, phones, ENDING_PHONES, word, text)
-                for phones, text in _relatives(language, word, spaced[first:last]).items()
+                Rival(Kind.OTHER, first, count, phones, RELATIVE_PHONES, word, text)
+                for phones, text in _relatives(language, word, spaced[first:last], len(words) > 1).items()
             ]
     known = {*model.phones, FILLER}
     return sorted(rival for rival in rivals if known.issuperset(rival.phones))[:MAX_RIVALS]
@@ -158,12 +157,18 @@ def _contraries(language: Language, word: str, own: Pronunciation) -> list[tuple
 
 
 @lru_cache(maxsize=CACHED_WORDS)
-def _relatives(language: Language, word: str, own: Pronunciation) -> dict[Pronunciation, str]:
-    """The listed words that have its stem and another ending; none for a pronunciation of the user's own."""
+def _relatives(
+    language: Language, word: str, own: Pronunciation, in_phrase: bool
+) -> dict[Pronunciation, str]:
+    """The listed words that have its stem and another ending, and in a phrase those that are alike.
+
+    None for a pronunciation of the user's own.
+    """
     stems = [word.removesuffix(end) for end in language.endings if word[SHORTEST_STEM:].endswith(end)]
-    if not stems or _is_guessed(language, word) or own not in (usual := language.word_pronunciations(word)):
-        return {}
     texts = [stem + end for stem in stems for end in language.endings if not language.is_guessed(stem + end)]
+    texts += language.alike(word) if in_phrase else ()
+    if not texts or _is_guessed(language, word) or own not in (usual := language.word_pronunciations(word)):
+        return {}
     return {p: text for text in texts for p in language.word_pronunciations(text) if p not in usual}
 
 
@@ -209,8 +214,8 @@ def objection(rival: Rival) -> str:
     """What is wrong with a phrase that this rival beats."""
     if rival.kind == Kind.NEGATION:
         return f'"{rival.instead}" was heard before it'
-    if rival.instead == BETWEEN:
-        return f'{BETWEEN} was heard before "{rival.word}"'
+    if rival.kind == Kind.BETWEEN:
+        return f'a further word was heard before "{rival.word}"'
     if rival.instead:
         return f'"{rival.word}" sounded more like "{rival.instead}"'
     return f'"{rival.word}" ' + (

@@ -54,6 +54,10 @@ class Language(ABC):
     def opposites(self) -> Mapping[str, str]:
         """Where a command has a key, its value is a decoy: "unlock the door" is not "lock the door"."""
 
+    def alike(self, word: str) -> Mapping[str, float]:
+        """Words that sound like it and could stand in its place, each with its surprise in nats."""
+        return {}
+
     def prepare(self, words: Iterable[str]) -> None:  # noqa: B027
         """Says which words are about to be pronounced, for a language that is quicker with many at once."""
 

@@ -69,6 +69,9 @@ class WithNames(Language):
     def number_readings(self, number: Decimal) -> Readings:
         return self.base.number_readings(number)
 
+    def alike(self, word: str) -> Mapping[str, float]:
+        return {} if word in self._given else self.base.alike(word)
+
     def accented(self, phones: Pronunciation) -> tuple[Pronunciation, ...]:
         return self.base.accented(phones)
 

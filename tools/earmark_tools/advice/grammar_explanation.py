@@ -1,20 +1,21 @@
 """Why speech was or was not taken for a command: the nearest sentence, and the test that it failed."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from earmark import Event, Spotter
 from earmark.event import Sentence
 from earmark.grammar import Grammar
-from earmark.grammar.calibration import read_calibration
-from earmark.grammar.labels import DECOY, NEGATION
+from earmark.grammar.calibration import calibration_section, read_calibration
+from earmark.grammar.labels import DECOY, NEGATION, STRAY
 from earmark.grammar.tuning import tuning_for
 from earmark.runtime.engine import Engine
 from earmark_tools.advice.explanation import Excerpt
 
 NOTHING_NEAR = "no whole sentence of the grammar came near it"
 UNCLEAR = "as a whole it was too unclear"
+NO_STRAYS = 100  # nats
 
 
 @dataclass(frozen=True)
@@ -49,21 +50,31 @@ def _weakest(sentence: Sentence, grammar: Grammar) -> tuple[float, str, str | No
         word = label.word or word
         if label == NEGATION:
             tests.append((-math.inf, "it was negated", word))
+        elif label == DECOY and labels[place + 1] == STRAY:
+            tests.append((-math.inf, f"a further word was heard after {word!r}", word))
         elif label == DECOY:
             decoy = labels[place + 1].word
-            lacks = "that word" if decoy in grammar.language.opposites.values() else "that number"
-            tests.append((-math.inf, f"{decoy!r} was heard, and the grammar lacks {lacks} there", decoy))
+            tests.append((-math.inf, f"{decoy!r} was heard, and the grammar lacks that word there", decoy))
         else:
             tests.append((fit, f"{word!r} was doubted: other words may have been said there", word))
-            tests.append((lead, f"another choice, at or before {word!r}, sounded nearly as likely", word))
+            tests.append(
+                (
+                    lead,
+                    f"another choice or a further word, at or before {word!r}, sounded nearly as likely",
+                    word,
+                )
+            )
     return min(tests, key=lambda test: test[0])
 
 
 def _nearest(excerpt: Excerpt, spotter: Spotter, grammar: Grammar) -> list[Event]:
-    tuning = tuning_for(spotter.model).widened()
-    engine = Engine(
-        spotter.model, grammar=grammar.table(spotter.model.sections, tuning), interpret=grammar.understand
+    """With no stray syllables, by which any sentence could come near."""
+    model = spotter.model
+    sections = model.sections | calibration_section(
+        replace(read_calibration(model.sections), stray=NO_STRAYS)
     )
+    table = grammar.table(sections, tuning_for(model).widened())
+    engine = Engine(model, grammar=table, interpret=grammar.understand)
     engine.not_understood = True
     return [event for event in engine.process(excerpt.samples) + engine.flush() if event.sentence]
 

@@ -33,16 +33,17 @@ from earmark_tools.stages import progress
 
 PHRASES, WORD_GRAMMARS, TALK_HOURS, TALK_WORDS = 720, 12, 0.75, 200
 LAX = CommandCalibration(
-    0.25, 20, 0, 20, 0, 0, before=14, after=10, gain=-4, gain_growth=2, lead=0, rate_slope=0
+    0.25, 20, 0, 20, 0, 0, before=14, after=10, gain=-4, gain_growth=2, lead=0, stray=15, rate_slope=0
 )
-# The shares of right commands that each test refuses: of sentences, and of single words. The first is
-# the highest: only that test stops a value that the grammar lacks, and a wrong action is worse than none.
-WORD_REFUSALS = 0.05, 0.025
+# The shares of right commands that each test refuses: of sentences, and of single words.
+WORD_REFUSALS = 0.025, 0.025
 WHOLE_REFUSALS = 0.02, 0.025
 PAUSE_REFUSALS = 0.015
+# Of those whose words fit: many are learners', who do add syllables. Past the bound, short words slip by.
+STRAY_REFUSALS, MOST_STRAY = 0.035, 9.0
 # The least that is allowed in the pauses: the trials are cut too close to hold a breath or a click.
 BREATH_BEFORE, BREATH_AFTER = 4.0, 0.7
-WRONG_STOPPED, LEADS = 0.6, (2.5, 4.0)  # the share of wrong choices that the lead stops, and its bounds
+WRONG_STOPPED, LEADS = 0.65, (2.5, 4.0)  # the share of wrong choices that the lead stops, and its bounds
 LEAST_GAIN, LEAST_GAIN_GROWTH = 2.0, 4.0  # below these, noise that sounds like no phone passes
 SLOPE, RATE_SLOPES = 0.5, (0.3, 1.5)
 LEAST_COMMANDS = 50  # of a kind, to fit on
@@ -61,13 +62,14 @@ class Observations:
     after: np.ndarray
     gain: np.ndarray
     lead: np.ndarray
+    word_lead: np.ndarray  # over the rivals that met it before its end
 
     @property
     def words(self) -> np.ndarray:
         return np.count_nonzero(self.phones, axis=1)
 
     def scores(self, tests: CommandCalibration) -> np.ndarray:
-        """As edge/src/commands/verdict.h has them."""
+        """As edge/src/commands/verdict.h has them, but with stray syllables as dear as under LAX."""
         scores = (
             tests.word_allowance(self.words) - self.misfits.max(axis=1),
             PAUSE_STEEPNESS * tests.slope * (tests.before - self.before),
@@ -79,10 +81,11 @@ class Observations:
 
 
 def _measures(event: Event, lengths: np.ndarray) -> tuple[np.ndarray | float, ...]:
-    """The last six fields of Observations."""
+    """The last seven fields of Observations."""
     assert event.sentence
     sentence, phones = event.sentence, lengths[list(event.sentence.labels)]
-    fits, phones = np.array(sentence.fits)[phones > 0][:MOST_WORDS], phones[phones > 0][:MOST_WORDS]
+    is_word = phones > 0
+    fits, phones = np.array(sentence.fits)[is_word][:MOST_WORDS], phones[is_word][:MOST_WORDS]
     misfits = LAX.word_allowance(np.array(len(phones))) - fits
     padding = 0, MOST_WORDS - len(phones)
     return (
@@ -92,6 +95,7 @@ def _measures(event: Event, lengths: np.ndarray) -> tuple[np.ndarray | float, ..
         LAX.after - sentence.after / PAUSE_STEEPNESS,
         LAX.least_gain(phones.sum()) + sentence.whole / LAX.slope,
         min(sentence.leads),
+        np.array(sentence.leads)[is_word].min(),
     )
 
 
@@ -134,9 +138,13 @@ def fit_tests(seen: Observations, foreign_ease: float) -> CommandCalibration | N
         gain=float(gain),
         gain_growth=float(max(gain_growth, LEAST_GAIN_GROWTH)),
         lead=float(np.quantile(np.append(seen.lead[mistaken].clip(*LEADS), LEADS), WRONG_STOPPED)),
+        stray=LAX.stray,
         rate_slope=0,
     )
-    return replace(tests, rate_slope=_rate_slope(seen, tests))
+    # Within a sentence that has no choices, the only rivals are stray syllables.
+    stray_leads = seen.word_lead[said & (seen.scores(replace(tests, lead=0, gain=0, gain_growth=0)) >= 0)]
+    stray = min(LAX.stray - float(np.quantile(stray_leads, STRAY_REFUSALS)), MOST_STRAY)
+    return replace(tests, stray=stray, rate_slope=_rate_slope(seen, tests))
 
 
 def _rate_slope(seen: Observations, tests: CommandCalibration) -> float:
@@ -146,9 +154,9 @@ def _rate_slope(seen: Observations, tests: CommandCalibration) -> float:
     return float(np.clip(3 / math.log((many + 1.01) / (few + 1)), *RATE_SLOPES))
 
 
-def all_trials(maker: TrialMaker, share: float = 1.0) -> Iterator[CommandTrial]:
-    yield from maker.sentence_trials(math.ceil(share * PHRASES))
-    yield from maker.word_trials(math.ceil(share * WORD_GRAMMARS))
+def all_trials(maker: TrialMaker, share: float = 1.0, near_misses: bool = True) -> Iterator[CommandTrial]:
+    yield from maker.sentence_trials(math.ceil(share * PHRASES), near_misses)
+    yield from maker.word_trials(math.ceil(share * WORD_GRAMMARS), near_misses)
     yield maker.talk_trial(share * TALK_HOURS, TALK_WORDS)
 
 
@@ -174,7 +182,8 @@ def fit_commands(
     )
     weights = fit_misfits(trained, rng, share)
     weighed = {**sections, **misfits_section(weights)}
-    trials = (trial for trial in all_trials(maker, share) if trial.name in (AS_SAID, SENTENCES, WORDS, TALK))
-    seen = observe(weighed, progress(trials, "fitting commands", "trial"))
+    seen = observe(
+        weighed, progress(all_trials(maker, share, near_misses=False), "fitting commands", "trial")
+    )
     tests = seen and fit_tests(seen, fit_foreign_ease(weights, held_out, alignments, rng))
     return weighed | calibration_section(tests) if tests else dict(sections)

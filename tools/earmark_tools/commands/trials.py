@@ -201,15 +201,15 @@ class TrialMaker:
             "similar word": (*words[:longest], similar, *words[longest + 1 :]),
         }
 
-    def sentence_trials(self, count: int) -> Iterator[CommandTrial]:
-        """Each phrase as it was said; half of them among other choices, and half against near misses."""
+    def sentence_trials(self, count: int, near_misses: bool = True) -> Iterator[CommandTrial]:
+        """Each phrase as it was said; among other choices; and against near misses."""
         phrases = self.phrases(count)
-        for turn, first in enumerate(range(0, len(phrases), SENTENCES_A_GRAMMAR)):
+        for first in range(0, len(phrases), SENTENCES_A_GRAMMAR):
             clips = phrases[first : first + SENTENCES_A_GRAMMAR]
             stream, said = self.stream(clips), [clip.words for clip in clips]
             yield CommandTrial(AS_SAID, stream, grammar_of(stream.texts), stream.texts)
-            if turn % 2:
-                yield CommandTrial(SENTENCES, stream, self._with_choices(said, lacking=False), stream.texts)
+            yield CommandTrial(SENTENCES, stream, self._with_choices(said, lacking=False), stream.texts)
+            if not near_misses:
                 continue
             nothing, changed = ("",) * len(clips), list(map(self._near_misses, said))
             yield CommandTrial("unlisted value", stream, self._with_choices(said, lacking=True), nothing)
@@ -239,7 +239,7 @@ class TrialMaker:
     def _shuffled(self, takes: Sequence[list[SpokenPhrase]]) -> list[list[SpokenPhrase]]:
         return [takes[i] for i in self._rng.permutation(len(takes))]
 
-    def word_trials(self, grammars: int) -> Iterator[CommandTrial]:
+    def word_trials(self, grammars: int, near_misses: bool = True) -> Iterator[CommandTrial]:
         """Short words against grammars of ten of them. Those said alone are used first."""
         alone, closing = self._short_words()
         for _ in range(grammars):
@@ -251,12 +251,9 @@ class TrialMaker:
                 grammar = grammar_of([own[0].words[0] for own in listed])
                 stream = self.stream([clip for own in listed for clip in own], (20,))
                 yield CommandTrial(WORDS, stream, grammar, stream.texts)
-                yield CommandTrial(
-                    "other words",
-                    self.stream([own[0] for own in others], (20,)),
-                    grammar,
-                    ("",) * len(others),
-                )
+                if near_misses:
+                    stream = self.stream([own[0] for own in others], (20,))
+                    yield CommandTrial("other words", stream, grammar, ("",) * len(others))
 
     def talk_trial(self, hours: float, words: int) -> CommandTrial:
         """Running speech against one grammar of so many single words, which is the easiest kind to fire."""

@@ -44,7 +44,7 @@ CTC_FEATURES = ("sequence", "crowding")
 MOST_ENTRANTS = 350
 COMMON_PER_HOUR = 10  # the peaks of a phrase that is said more often would crowd out its impostors
 SPARE_PEAKS = 15
-CALLS_A_PHRASE = 2  # for the word test
+CALLS_A_PHRASE = 6  # for the word test
 DURATION_TALKS = 1500
 
 

@@ -19,10 +19,11 @@ RULES = {
     Kind.ABSENT: RivalWeights(0.12, frame_weight=0.4, phone_cost=2, step_cost=1, onset_cost=0, margin=8),
     Kind.CONTRARY: RivalWeights(0.6, frame_weight=0.4, phone_cost=0, step_cost=0.6, onset_cost=8, margin=0),
     Kind.NEGATION: RivalWeights(0.9, frame_weight=0.4, phone_cost=1, step_cost=0.5, onset_cost=4, margin=0),
+    Kind.BETWEEN: RivalWeights(0.12, frame_weight=0.4, phone_cost=0, step_cost=0.3, onset_cost=0, margin=8),
 }
 # Phrases cut from sentences are slurred, so careful calls lose less. A contrary has no margin: it is as
 # likely to be said as the keyword is. A negation is tried on phrases that follow another word at once.
-REFUSED = {Kind.OTHER: 0.03, Kind.ABSENT: 0.025, Kind.NEGATION: 0.015}
+REFUSED = {Kind.OTHER: 0.03, Kind.ABSENT: 0.03, Kind.NEGATION: 0.015, Kind.BETWEEN: 0.02}
 LEAST_CALLS = 100  # with fewer, a rule keeps the margin above
 
 
@@ -48,7 +49,7 @@ def fit_words(sections: Mapping[str, bytes], calls: Sequence[Call]) -> dict[str,
 
 def _margins_needed(model: Model, strictness: Strictness, call: Call) -> Iterator[tuple[Kind, float]]:
     """The least margin of each kind that lets the call through, if its score does."""
-    trials = [(call.words, (Kind.OTHER, Kind.ABSENT)), (call.words[1:], (Kind.NEGATION,))]
+    trials = [(call.words, (Kind.OTHER, Kind.ABSENT, Kind.BETWEEN)), (call.words[1:], (Kind.NEGATION,))]
     for words, kinds in trials[
         : 1 if any(call.words[0] == phrase[-1] for phrase in ENGLISH.negations) else 2
     ]:

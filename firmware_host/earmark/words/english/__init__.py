@@ -17,6 +17,7 @@ class English(Language):
     readings = staticmethod(spelling.readings)
     number_readings = staticmethod(numbers.number_readings)
     check_word = staticmethod(pronouncing.check_word)
+    alike = staticmethod(lexicon.alike)
     negations = (("don't",), ("do", "not"), ("never",))
     prefixes = ("un", "dis", "de", "in", "im", "non", "re")
     endings = ("ed", "er", "ing")

@@ -1,6 +1,6 @@
-"""The shipped dictionary, searched in place so that it costs no start-up time and almost no memory.
+"""The shipped lists of words, searched in place so that they cost no start-up time and almost no memory.
 
-The file has a line a word, sorted: the word, then each pronunciation, separated by tabs.
+Each has a line a word, sorted: the word and then its fields, separated by tabs.
 """
 
 import mmap
@@ -11,33 +11,42 @@ from importlib.resources import files
 
 from earmark.phones import Pronunciation
 
-FILE_NAME = "lexicon.tsv"
+FILE_NAME, ALIKE_FILE_NAME = "lexicon.tsv", "alike.tsv"
+
+Fields = tuple[tuple[str, ...], ...]  # each is split at its spaces
 
 
 @cache
-def _mapped() -> mmap.mmap:
-    with open(str(files("earmark.models") / FILE_NAME), "rb") as file:
+def _mapped(name: str) -> mmap.mmap:
+    with open(str(files("earmark.models") / name), "rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _line_around(position: int) -> bytes:
-    lines = _mapped()
-    return lines[lines.rfind(b"\n", 0, position) + 1 : lines.find(b"\n", position)]
+def _parse(line: bytes) -> tuple[str, Fields]:
+    word, *fields = line.decode().split("\t")
+    return word, tuple(tuple(field.split()) for field in fields)
 
 
-def _parse(line: bytes) -> tuple[str, tuple[Pronunciation, ...]]:
-    word, *variants = line.decode().split("\t")
-    return word, tuple(tuple(variant.split()) for variant in variants)
+def _fields(name: str, word: str) -> Fields:
+    lines = _mapped(name)
+
+    def line_around(position: int) -> bytes:
+        return lines[lines.rfind(b"\n", 0, position) + 1 : lines.find(b"\n", position)]
+
+    position = bisect_left(range(len(lines) - 1), word.encode("ascii", "replace") + b"\t", key=line_around)
+    listed, fields = _parse(line_around(position))
+    return fields if listed == word else ()
 
 
 def look_up(word: str) -> tuple[Pronunciation, ...]:
     """The dictionary's pronunciations of a lower-case word: none if it is not listed."""
-    key = word.encode("ascii", "replace") + b"\t"
-    position = bisect_left(range(len(_mapped()) - 1), key, key=_line_around)
-    listed, variants = _parse(_line_around(position))
-    return variants if listed == word else ()
+    return _fields(FILE_NAME, word)
+
+
+def alike(word: str) -> dict[str, float]:
+    return {other: float(surprise) for other, surprise in _fields(ALIKE_FILE_NAME, word)}
 
 
 def entries() -> Iterator[tuple[str, tuple[Pronunciation, ...]]]:
     """Every word, with its pronunciations."""
-    return map(_parse, _mapped()[:].splitlines())
+    return map(_parse, _mapped(FILE_NAME)[:].splitlines())
