@@ -154,6 +154,14 @@ def test_a_word_that_could_stand_for_a_listed_one_is_its_decoy(grammar, listed, 
     assert said.lower() in [alone.grammar.labels[number].word for number in refused.sentence.labels]
 
 
+def test_a_graph_with_no_room_for_further_decoys_still_has_its_opposites(home, monkeypatch):
+    roomy = len(home.grammar.table(home.model.sections))
+    monkeypatch.setattr("earmark.grammar.sentences.ROOM_FOR_DECOYS", 0)
+    assert len(home.grammar.table(home.model.sections)) < 0.9 * roomy
+    spotter = Spotter(model=calibrated(allowance=100, gain_growth=0), grammar=home.grammar)
+    assert commands(spotter, "lock the front door") and not commands(spotter, "unlock the front door")
+
+
 def test_of_homophones_one_is_heard(grammar):
     spotter = Spotter(
         model=chord_model(), grammar=grammar(one("call {who}", lists={"who": {"values": ["Ann", "Anne"]}}))

@@ -14,7 +14,7 @@ from earmark.runtime.container import fields
 JUNCTION = 0xFFE0
 RANKS = 32
 NO_LOOP, RETURN = 0xFFFF, 0xFFFE
-MAX_NODES = 1_000_000
+MAX_NODES = 2_000_000
 NODE = np.dtype([("first_arc", "<u4"), ("column", "<u2"), ("loop_cost", "<u2")])
 ARC = np.dtype([("target", "<u4"), ("cost", "<i2"), ("label", "<u2")])
 NODE_BYTES, ARC_BYTES = Struct("<4xHH"), Struct("<IhH")

@@ -9,7 +9,7 @@ from earmark.grammar.acoustics import Speller, cost
 from earmark.grammar.automaton import Arcs, Automaton
 from earmark.grammar.calibration import CommandCalibration
 from earmark.grammar.decoys import decoy_arcs
-from earmark.grammar.graph import NO_LOOP, GraphBuilder
+from earmark.grammar.graph import MAX_NODES, NO_LOOP, GraphBuilder
 from earmark.grammar.labels import DECOY, NEGATION, STRAY, Label
 from earmark.grammar.tuning import Tuning
 from earmark.runtime.model import Model
@@ -18,6 +18,8 @@ from earmark.words import Language
 MEANINGS = 1 << 16
 NUMBER_STEPS = 1000  # in 1, that a meaning tells apart
 AFTER_HUM_SECONDS = 0.09  # of silence, which tells "um, lock" from "unlock"
+# Nodes. Past them a graph gets no more stray syllables or alike words, which would make it too large.
+ROOM_FOR_DECOYS = MAX_NODES // 2
 TAIL = 0  # the node of the silence after every sentence
 
 
@@ -54,11 +56,12 @@ def settled_states(automaton: Automaton, meanings: Mapping[Label, int]) -> set[i
     return {state for state in endings if rests[state] is not None}
 
 
-def _exits(arcs: Arcs, language: Language) -> dict[str, list[tuple[int, float | None]]]:
+def _exits(arcs: Arcs, language: Language, has_room: bool) -> dict[str, list[tuple[int, float | None]]]:
     """For each next word, the target of each of its arcs, and its surprise if that is a decoy."""
     exits: dict[str, list[tuple[int, float | None]]] = {a.word: [(to, None)] for a, to in arcs if a.word}
     for decoy, target, surprise in decoy_arcs(arcs, language):
-        exits.setdefault(decoy, []).append((target, surprise))
+        if has_room or not surprise:
+            exits.setdefault(decoy, []).append((target, surprise))
     return exits
 
 
@@ -105,7 +108,8 @@ def sentence_graph(
             graph.arc(end, state, 0, numbers[STRAY])
 
     for state, arcs in enumerate(automaton):
-        exits = _exits(arcs, language)
+        has_room = len(graph) < ROOM_FOR_DECOYS
+        exits = _exits(arcs, language, has_room)
         for word, node, variant_cost in speller.words(state, exits, language):
             for target, surprise in exits[word]:
                 if surprise is None:
@@ -114,7 +118,7 @@ def sentence_graph(
                     graph.arc(node, decoy_to(target, word), variant_cost + cost(surprise), numbers[DECOY])
         if exits:
             add_pause(state)
-            if model.has_ctc and state != start and state not in settled:
+            if has_room and model.has_ctc and state != start and state not in settled:
                 add_stray_syllable(state)
         for label, target in arcs:
             if label.exit:

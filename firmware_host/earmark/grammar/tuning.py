@@ -52,4 +52,4 @@ class Tuning:
 def tuning_for(model: Model) -> Tuning:
     if model.has_ctc:
         return Tuning(AcousticWeights())
-    return Tuning(AcousticWeights(frame_weight=1.0, phone_bonus=1.5, prior_weight=0), doubt=1.0)
+    return Tuning(AcousticWeights(frame_weight=1.0, phone_bonus=1.5, prior_weight=0), doubt=1.0, negation=7.0)
