@@ -75,6 +75,31 @@ bool em_dictation_flush(void *block);
 
 /* The labels of the passage that has just closed, last first. */
 const em_passed *em_passage(const void *block, size_t *count);
+
+/* Training: a block's two layers, where em_sparse_usable. Rows are EM_SPARSE_WIDTH values of bfloat16. */
+#define EM_SPARSE_WIDTH 128
+#define EM_SPARSE_UNITS 64
+
+typedef struct {
+    size_t steps, units;               /* units: a multiple of EM_SPARSE_UNITS, up to 1,024 */
+    const uint16_t *input, *up, *down; /* a row for each step; for each unit; for each unit */
+    const float *bias;
+    uint32_t *firings, *starts; /* from forward to backward: room for steps * units, and for steps + 1 */
+    void *scratch;
+} em_sparse_layer;
+
+/* Each unit that fires at a level h adds penalty * log(1 + h / knee) to the loss. */
+typedef struct {
+    const uint16_t *output;
+    float penalty, knee;
+    uint16_t *input;         /* written */
+    float *up, *down, *bias; /* added to */
+} em_sparse_gradients;
+
+bool em_sparse_usable(void);
+size_t em_sparse_scratch_bytes(size_t units);
+void em_sparse_forward(const em_sparse_layer *layer, uint16_t *output); /* adds to it */
+void em_sparse_backward(const em_sparse_layer *layer, const em_sparse_gradients *gradients);
 /* cffi: end */
 
 #endif

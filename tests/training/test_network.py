@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import torch
 
+from earmark.runtime._native import lib
+from earmark_tools.training.ctc import by_pytorch, ctc
 from earmark_tools.training.depthwise import TAPS, by_shifts, depthwise
 from earmark_tools.training.examples import Targets
 from earmark_tools.training.growth import grown
@@ -14,6 +16,7 @@ from earmark_tools.training.loss import distillation_loss, head_losses, held_ctc
 from earmark_tools.training.muon import orthogonalised
 from earmark_tools.training.network import Network, networks_of, outputs
 from earmark_tools.training.recipe import Recipe, Sizes
+from earmark_tools.training.sparse_layer import KNEE, dense, sparse
 from earmark_tools.training.weights import logits
 
 BLANK = 40
@@ -59,6 +62,51 @@ def test_the_ctc_loss_and_its_gradient_count_the_paths_that_spike_by_their_phone
     expected = -sum(paths).log()
     torch.testing.assert_close(loss, expected)
     torch.testing.assert_close(*(torch.autograd.grad(x, scores) for x in (loss, expected)), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_our_sum_over_paths_is_pytorch_s(seed):
+    """Some crops have no phones or no steps, and some have more phones than fit."""
+    torch.manual_seed(seed)
+    scores = (4 * torch.randn(30, 40, 5)).requires_grad_()
+    spoken = torch.randint(1, 4, (30, 40), dtype=torch.uint8) * (
+        torch.arange(40) < torch.randint(14, (30, 1))
+    )
+    steps = torch.randint(41, (30,))
+    ours, theirs = (function(scores.log_softmax(-1), spoken, steps) for function in (ctc, by_pytorch))
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(x, scores) for x in (ours, theirs)), atol=1e-4, rtol=0)
+
+
+@pytest.mark.skipif(not lib.em_sparse_usable(), reason="it needs GCC, and AVX-512 with VNNI and bfloat16")
+@pytest.mark.parametrize(
+    ("steps", "units", "bias", "penalty"),
+    [(1, 64, 0, 0), (1003, 192, -1, 0.5), (500, 1024, 9, 0), (7, 64, -9, 1)],
+)
+def test_the_sparse_layer_and_its_gradients_are_the_dense_one_s(steps, units, bias, penalty):
+    """`x` and `up` are whole numbers of a step, so that 8 bits find the very same units firing."""
+    torch.manual_seed(steps)
+    x, up = (
+        torch.randint(-127, 128, (rows, 128)).index_fill_(1, torch.tensor(5), 127) for rows in (steps, units)
+    )
+    stream, pull, down = (torch.randn(rows, 128).bfloat16() for rows in (steps, steps, units))
+    weights = up / 1024, torch.full((units,), bias + 2**-17), down.float()
+
+    def results(layer, kind):
+        inputs = [each.clone().requires_grad_() for each in (stream.to(kind), (x / 64).to(kind), *weights)]
+        y = layer(*inputs, penalty)
+        return y, *torch.autograd.grad(y, inputs, pull.to(kind))
+
+    for ours, theirs in zip(results(sparse, torch.bfloat16), results(dense, torch.float32), strict=True):
+        assert (ours - theirs).norm() <= 0.003 * theirs.norm()
+
+
+def test_the_penalty_on_firing_has_the_gradient_of_its_formula():
+    torch.manual_seed(0)
+    x, up, bias = torch.randn(9, 32), torch.randn(64, 32), torch.randn(64, requires_grad=True)
+    unheard = dense(x, x, up, bias, torch.zeros(64, 32), 0.3).sum()
+    penalty = 0.3 * ((x @ up.T + bias).relu() / KNEE).log1p().sum()
+    torch.testing.assert_close(*(torch.autograd.grad(loss, bias) for loss in (unheard, penalty)))
 
 
 @pytest.mark.parametrize("shape", [(16, 48), (48, 16)])

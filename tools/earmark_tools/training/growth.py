@@ -10,6 +10,7 @@ from earmark_tools.training.network import networks_of, outputs
 from earmark_tools.training.recipe import Recipe, Sizes
 
 NEW_OUTPUT_BIAS = -12.0  # a new phone starts out unheard
+NEW_UNIT_BIAS = -0.7  # a new unit fires about one step in ten
 
 
 def check_growth(old: Recipe, new: Recipe) -> None:
@@ -38,11 +39,15 @@ def grown(trained: Mapping[str, torch.Tensor], old: Recipe, new: Recipe) -> nn.M
         if before is None:  # of a new block
             if name.endswith("down.weight"):
                 values.zero_()
+            elif name.endswith("up.bias"):
+                values.fill_(NEW_UNIT_BIAS)
         elif name.endswith("head.bias"):
             values.fill_(NEW_OUTPUT_BIAS)[rows] = before.float()
         elif name.endswith("head.weight"):
             values.zero_()[rows, : before.shape[1]] = before.float()
         else:
+            if name.endswith("up.bias"):
+                values.fill_(NEW_UNIT_BIAS)
             if name.endswith(("up.weight", "down.weight")):
                 values[: len(before)] = 0
             values[tuple(map(slice, before.shape))] = before

@@ -1,8 +1,9 @@
 """The losses: frame cross-entropy, CTC with each spike held near its phone, and the twin's distillation."""
 
 import torch
-from torch.nn.functional import cross_entropy, ctc_loss, kl_div
+from torch.nn.functional import cross_entropy, kl_div
 
+from earmark_tools.training.ctc import ctc
 from earmark_tools.training.examples import Targets
 
 STRAY_COST = 30.0  # nats, of a spike away from its phone: finite, as fast speech may leave it no other place
@@ -27,9 +28,7 @@ def held_ctc(logits: torch.Tensor, targets: Targets) -> torch.Tensor:
     held = logits - STRAY_COST * ~targets.allowed
     counted = torch.arange(logits.shape[1], device=logits.device) < targets.steps[:, None]
     strayed = ((logits.logsumexp(-1) - held.logsumexp(-1)) * counted).sum()
-    steps, phones = torch.stack([targets.steps, targets.spoken.count_nonzero(1)]).cpu()
-    paths = held.log_softmax(-1).transpose(0, 1), targets.spoken[:, : int(phones.max()) + 1].long()
-    return strayed + ctc_loss(*paths, steps, phones, logits.shape[-1] - 1, "sum", zero_infinity=True)
+    return strayed + ctc(held.log_softmax(-1), targets.spoken, targets.steps)
 
 
 def distillation_loss(logits: torch.Tensor, taught: torch.Tensor) -> torch.Tensor:

@@ -7,21 +7,22 @@ from torch import nn
 from earmark_tools.training import weights
 from earmark_tools.training.depthwise import TAPS, depthwise
 from earmark_tools.training.recipe import Recipe, Sizes
+from earmark_tools.training.sparse_layer import mixed
 
 
 class Block(nn.Module):
-    def __init__(self, width: int, hidden: int, dilation: int) -> None:
+    def __init__(self, width: int, hidden: int, dilation: int, sparsity: float) -> None:
         super().__init__()
-        self.dilation = dilation
+        self.dilation, self.sparsity = dilation, sparsity
         self.taps = nn.Parameter(torch.randn(TAPS, width) / TAPS**0.5)
         self.norm = nn.BatchNorm1d(width, momentum=0.01)
         self.up = nn.Linear(width, hidden)
         self.down = nn.Linear(hidden, width, bias=False)
+        self.down.weight.data = self.down.weight.data.T.contiguous().T  # a unit's weights lie together
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         y = depthwise(x, self.taps, self.dilation).flatten(0, 1)
-        hidden = self.up(self.norm(y)).relu_()
-        return torch.addmm(x.flatten(0, 1), hidden, self.down.weight.T).view_as(x)
+        return mixed(x.flatten(0, 1), self.norm(y), self.up, self.down, self.sparsity).view_as(x)
 
     def folded(self) -> weights.Block:
         assert self.norm.running_mean is not None and self.norm.running_var is not None
@@ -36,7 +37,7 @@ class Network(nn.Module):
         super().__init__()
         self.stem = nn.Linear(recipe.front_end.stack * recipe.front_end.bands, sizes.width)
         self.blocks = nn.ModuleList(
-            Block(sizes.width, sizes.hidden, dilation) for dilation in sizes.dilations
+            Block(sizes.width, sizes.hidden, dilation, sizes.sparsity) for dilation in sizes.dilations
         )
         self.head = nn.Linear(sizes.width, len(outputs(recipe)))
 

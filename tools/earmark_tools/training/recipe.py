@@ -23,6 +23,7 @@ class Sizes:
     width: Channels
     hidden: Channels
     dilations: tuple[Annotated[int, 1, 16], ...]  # one for each block
+    sparsity: Share = 0.0  # the weight of the penalty on each unit that fires
 
     def __post_init__(self) -> None:
         if self.width % CHANNEL_MULTIPLE or self.hidden % CHANNEL_MULTIPLE:
