@@ -43,7 +43,7 @@ def _occupancy(probabilities: np.ndarray, spoken: np.ndarray, steps: np.ndarray)
             for state in range(len(symbols)):
                 before[t, state] *= heard[t, symbols[state]] * after[t, state]
                 total += before[t, state]
-            if total > 0:
+            if total > NEGLIGIBLE**2:
                 for state in range(len(symbols)):
                     shares[crop, t, symbols[state]] += before[t, state] / total
                 if t == len(heard) - 1:

@@ -12,11 +12,15 @@ ITERATIONS = 5
 
 
 def orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
-    """Of [matrices, rows, columns], each by itself."""
+    """Of [matrices, rows, columns], each by itself.
+
+    Each unit, along the longer side, counts alike. Or those that seldom fire, as new ones do, hardly learn.
+    """
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
     a, b, c = NEWTON_SCHULZ
-    x = (matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)).contiguous()
+    lengths = matrices.square().sum(1, keepdim=True).mul_(matrices.shape[2]).sqrt_()
+    x = (matrices / (lengths + 1e-12)).contiguous()
     for _ in range(ITERATIONS):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)

@@ -46,7 +46,7 @@ class Recipe:
     ctc_weight: Annotated[float, 0, 100] = 1.0
     validate_every: Annotated[int, 1, 10**9] = 1000  # steps
     phones: tuple[str, ...] = PHONES
-    network: Sizes = Sizes(128, 448, (1, 1, 1, 2, 1, 2, 1, 2, 1, 1))
+    network: Sizes = Sizes(128, 768, (1, 1, 1, 2, 1, 2, 1, 2, 1, 1, 1, 1), sparsity=6e-5)
     twin: Sizes = Sizes(64, 128, (1,) * 8)  # learns to give the network's outputs
     front_end: FrontEnd = field(default_factory=FrontEnd)
     augmentation: Augmentation = field(default_factory=Augmentation)
