@@ -40,7 +40,8 @@ static inline void store_row(row x, uint16_t *rows, size_t number) {
     EACH(i, PARTS / 2) {
         __m512i even = _mm512_srli_epi32(_mm512_add_epi32((__m512i)x.part[2 * i], half), 16);
         __m512i odd = _mm512_add_epi32((__m512i)x.part[2 * i + 1], half);
-        _mm512_storeu_si512(rows + number * WIDTH + 2 * LANES * i, _mm512_mask_mov_epi16(even, ~0x55555555u, odd));
+        _mm512_storeu_si512(rows + number * WIDTH + 2 * LANES * i,
+                            _mm512_mask_mov_epi16(even, ~0x55555555u, odd));
     }
 }
 
@@ -66,10 +67,12 @@ static inline __m512i numbered(__m512 values, __m512i numbers) {
 }
 
 /* sum + each firing's value times the row that it names */
-static inline row gathered(row sum, const uint16_t *rows, const uint32_t *firings, size_t count, size_t stride) {
+static inline row gathered(row sum, const uint16_t *rows, const uint32_t *firings, size_t count,
+                           size_t stride) {
     for (; count; count--, firings += stride) {
         row x = load_row(rows, *firings & NUMBER);
-        EACH(i, PARTS) sum.part[i] = _mm512_fmadd_ps(_mm512_set1_ps(value_of(firings)), x.part[i], sum.part[i]);
+        EACH(i, PARTS)
+        sum.part[i] = _mm512_fmadd_ps(_mm512_set1_ps(value_of(firings)), x.part[i], sum.part[i]);
     }
     return sum;
 }
@@ -152,7 +155,8 @@ void em_sparse_forward(const em_sparse_layer *layer, uint16_t *output) {
         for (size_t s = 0, t = first; s < count; s++, t++) {
             memcpy(layer->firings + layer->starts[t], steps[s].firings, steps[s].count * sizeof(uint32_t));
             layer->starts[t + 1] = layer->starts[t] + steps[s].count;
-            store_row(gathered(load_row(output, t), layer->down, steps[s].firings, steps[s].count, 1), output, t);
+            store_row(gathered(load_row(output, t), layer->down, steps[s].firings, steps[s].count, 1), output,
+                      t);
         }
     }
 }

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from earmark.runtime._native import lib
+from earmark.runtime.sparse import can_train
 from earmark_tools.training.ctc import by_pytorch, ctc
 from earmark_tools.training.depthwise import TAPS, by_shifts, depthwise
 from earmark_tools.training.examples import Targets
@@ -78,7 +78,7 @@ def test_our_sum_over_paths_is_pytorch_s(seed):
     torch.testing.assert_close(*(torch.autograd.grad(x, scores) for x in (ours, theirs)), atol=1e-4, rtol=0)
 
 
-@pytest.mark.skipif(not lib.em_sparse_usable(), reason="it needs GCC, and AVX-512 with VNNI and bfloat16")
+@pytest.mark.skipif(not can_train(128, 64), reason="it needs GCC, and AVX-512 with VNNI and bfloat16")
 @pytest.mark.parametrize(
     ("steps", "units", "bias", "penalty"),
     [(1, 64, 0, 0), (1003, 192, -1, 0.5), (500, 1024, 9, 0), (7, 64, -9, 1)],

@@ -25,17 +25,17 @@ def by_shifts(x: torch.Tensor, taps: torch.Tensor, dilation: int) -> torch.Tenso
 class _OnCpu(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, taps: torch.Tensor, dilation: int) -> torch.Tensor:
-        ctx.inputs = _shared(x), _shared(taps), dilation
+        ctx.inputs = shared(x), shared(taps), dilation
         return torch.from_numpy(_filter(*ctx.inputs)).view(x.dtype)
 
     @staticmethod
     def backward(ctx: Any, *dy: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
-        (x, taps, dilation), gradient = ctx.inputs, _shared(dy[0])
+        (x, taps, dilation), gradient = ctx.inputs, shared(dy[0])
         dx = torch.from_numpy(_filter(gradient, taps, -dilation)).view(dy[0].dtype)
         return dx, torch.from_numpy(_tap_gradients(x, dilation, gradient)), None
 
 
-def _shared(tensor: torch.Tensor) -> np.ndarray:
+def shared(tensor: torch.Tensor) -> np.ndarray:
     """numpy has no bfloat16, so that goes as its bits: the upper half of a float32's."""
     tensor = tensor.detach().contiguous()
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()

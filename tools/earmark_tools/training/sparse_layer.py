@@ -3,21 +3,21 @@
 A penalty on each firing keeps them few, which also speeds up the runtime.
 """
 
-from functools import cache, lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from earmark.runtime._native import ffi, lib
+from earmark.runtime.sparse import SparsePass, can_train
+from earmark_tools.training.depthwise import shared
 
 KNEE = 0.25  # the penalty is log(1 + level / KNEE), so it silences faint units and spares strong ones
 
 
 def mixed(stream: Tensor, x: Tensor, up: nn.Linear, down: nn.Linear, sparsity: float) -> Tensor:
     """stream + down(relu(up(x))), for [steps, width]. The gradient has the penalty, averaged over steps."""
-    fits = x.shape[1] == lib.EM_SPARSE_WIDTH and up.out_features % lib.EM_SPARSE_UNITS == 0
-    layer = sparse if fits and x.is_cpu and x.dtype == torch.bfloat16 and _usable() else dense
+    fits = x.is_cpu and x.dtype == torch.bfloat16 and can_train(up.in_features, up.out_features)
+    layer = sparse if fits else dense
     return layer(stream, x, up.weight, up.bias, down.weight.T, sparsity / len(x))
 
 
@@ -44,50 +44,18 @@ class _Sparse(torch.autograd.Function):
     def forward(
         ctx: Any, stream: Tensor, x: Tensor, up: Tensor, bias: Tensor, down: Tensor, penalty: float
     ) -> Tensor:
-        steps, units = len(x), len(up)
-        ctx.penalty, ctx.arrays = (
-            penalty,
-            {
-                "input": x.contiguous(),
-                "up": up.bfloat16().contiguous(),
-                "down": down.bfloat16().contiguous(),
-                "bias": bias,
-                "firings": _scratch("firings", 4 * steps * units),
-                "starts": torch.empty(steps + 1, dtype=torch.int32),
-                "scratch": _scratch("layer", lib.em_sparse_scratch_bytes(units)),
-            },
-        )
-        ctx.layer = _struct("em_sparse_layer", ctx.arrays, steps=steps, units=units)
         output = stream.clone(memory_format=torch.contiguous_format)
-        lib.em_sparse_forward(ctx.layer, _address(output))
-        ctx.arrays["firings"] = ctx.arrays["firings"][: 4 * int(ctx.arrays["starts"][-1])].clone()
-        ctx.layer.firings = _address(ctx.arrays["firings"])
+        ctx.sparse_pass = SparsePass(*map(shared, (output, x, up.bfloat16(), bias, down.bfloat16())))
+        ctx.penalty, ctx.shapes = penalty, {"up": up.shape, "bias": bias.shape, "down": down.shape}
         return output
 
     @staticmethod
     def backward(ctx: Any, *pulls: Tensor) -> tuple[Tensor | None, ...]:
-        found = {"input": torch.empty_like(ctx.arrays["input"])}
-        found |= {name: torch.zeros(ctx.arrays[name].shape) for name in ("up", "bias", "down")}
-        arrays = found | {"output": pulls[0].contiguous()}
-        lib.em_sparse_backward(
-            ctx.layer, _struct("em_sparse_gradients", arrays, penalty=ctx.penalty, knee=KNEE)
-        )
+        found = {"input": pulls[0].new_empty(pulls[0].shape)}
+        found |= {name: torch.zeros(shape) for name, shape in ctx.shapes.items()}
+        arrays = {name: shared(each) for name, each in found.items()}
+        ctx.sparse_pass.backward(ctx.penalty, KNEE, output=shared(pulls[0]), **arrays)
         return pulls[0], *found.values(), None
 
 
 sparse = _Sparse.apply
-_usable = cache(lib.em_sparse_usable)
-
-
-@lru_cache(maxsize=8)
-def _scratch(purpose: str, size: int) -> Tensor:
-    """Kept, since the system is slow to hand out large blocks afresh."""
-    return torch.empty(size, dtype=torch.uint8)
-
-
-def _address(tensor: Tensor) -> Any:
-    return ffi.cast("void *", tensor.data_ptr())
-
-
-def _struct(name: str, arrays: dict[str, Tensor], **values: float) -> Any:
-    return ffi.new(f"{name} *", values | {field: _address(array) for field, array in arrays.items()})
