@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 from earmark import Spotter, load_model
+from earmark.runtime import Model
+from earmark.runtime.container import unpack
 from earmark_tools.exports.c_source import exported_tables
 
 KB = 1024
@@ -34,6 +36,12 @@ def test_a_shipped_model_keeps_to_its_budgets_with_the_audio_ring(model, table_k
     for keyword in "alexa", "hey computer", "smart mirror":
         assert Spotter(keyword, model).memory_bytes + LEAST_AUDIO_RING <= one_kb * KB
     assert Spotter(FIFTY, model).memory_bytes + LEAST_AUDIO_RING <= 64 * KB
+
+
+def test_a_few_wake_words_keep_their_scout_within_the_budget():
+    spotter = Spotter(["alexa", "computer", "jarvis", "blueberry", "bumblebee", "hey computer"])
+    assert Model(unpack(exported_tables(spotter)[0])).scout
+    assert spotter.memory_bytes + LEAST_AUDIO_RING <= 64 * KB
 
 
 def test_tiny_fits_a_microcontroller():

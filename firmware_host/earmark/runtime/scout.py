@@ -12,7 +12,7 @@ from earmark.runtime.trie import trie_table
 from earmark.strictness.prediction import DEFAULT_FA_PER_HOUR
 
 WAKINGS_PER_HOUR = 100.0  # of speech, for one keyword at the default strictness
-MOST_WAKINGS_PER_HOUR = 400  # with more, a scout costs more in speech than it saves
+MOST_WAKINGS_PER_HOUR = 1000  # with more, a scout costs more in speech than it saves
 
 
 def with_scout(

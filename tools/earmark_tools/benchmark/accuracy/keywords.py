@@ -115,7 +115,7 @@ def defaults(bench: Bench) -> Figures:
 
 
 def scout(bench: Bench) -> Figures:
-    """Each word is listened for alone, since six together have no scout."""
+    """Each word is listened for alone, as an appliance would."""
     sections = {tag: data for tag, data in load_model(bench.model).sections.items() if tag != SCOUT_TAG}
     (always := bench.mixer.work / "always.emk").write_bytes(pack(sections))
     return {
