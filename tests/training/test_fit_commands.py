@@ -12,6 +12,7 @@ from earmark_tools.commands.fit import (
     LAX,
     MOST_STRAY,
     STRAY_REFUSALS,
+    WHOLE_REFUSALS,
     WORD_REFUSALS,
     Observations,
     fit_tests,
@@ -66,6 +67,24 @@ def test_stray_syllables_refuse_their_share_up_to_a_bound():
     needed = LAX.stray - seen.word_lead[seen.names == AS_SAID]
     assert np.mean(needed > fit_tests(seen, 0).stray) == pytest.approx(STRAY_REFUSALS, abs=0.005)
     assert fit_tests(made_up(0.3), 0).stray == MOST_STRAY
+
+
+def test_sentences_that_fail_another_test_do_not_lower_the_gain_that_is_asked():
+    seen, rng = made_up(1), np.random.default_rng(1)
+    passes = seen.scores(replace(fit_tests(seen, 0), gain=0, gain_growth=0)) >= 0
+    gains = np.where(seen.names == WORDS, 5, rng.uniform(50, 90, len(passes)))
+    clear, faint = (replace(seen, gain=np.where(passes, gains, failing)) for failing in (gains, 5))
+    tests = fit_tests(faint, 0)
+    assert tests.gain_growth == fit_tests(clear, 0).gain_growth
+    refused = np.mean(faint.scores(tests)[passes & (seen.names == SENTENCES)] < 0)
+    assert refused == pytest.approx(WHOLE_REFUSALS[0], abs=0.001)
+
+
+def test_another_language_is_asked_less_gain_but_a_longer_sentence_never_less_than_a_shorter():
+    phones = np.arange(256)
+    english, foreign = WITH_CTC.least_gain(phones), WITH_CTC.least_gain(phones, WITH_CTC.foreign_ease)
+    assert (foreign[:5] == english[:5]).all() and (foreign[5:] < english[5:]).all()
+    assert (np.diff(foreign) >= 0).all()
 
 
 def test_too_few_trials_fit_nothing():

@@ -40,8 +40,11 @@ class CommandCalibration:
         """Each word is a chance to be refused. With this, a long sentence has no more than a short one."""
         return np.where(words > 1, self.allowance + self.spread * np.log(np.maximum(words, 1)), self.lone)
 
-    def least_gain(self, phones: np.ndarray) -> np.ndarray:
-        return self.gain + self.gain_growth * np.sqrt(np.maximum(phones - SHORT_WORD, 0))
+    def least_gain(self, phones: np.ndarray, ease: float = 0) -> np.ndarray:
+        """`ease` is taken off for each further phone, but never more than half of the growth."""
+        further = np.maximum(phones - SHORT_WORD, 0)
+        growth = self.gain_growth * np.sqrt(further)
+        return self.gain + growth - np.minimum(ease * further, growth / 2)
 
     def threshold(self, fa_per_hour: float) -> float:
         if not 0 < fa_per_hour < math.inf:

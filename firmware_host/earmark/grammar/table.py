@@ -53,7 +53,7 @@ def _tests(
     calibration: CommandCalibration, threshold: float, labels: Sequence[Label], language: Language
 ) -> bytes:
     ease = 0 if language.code == ENGLISH.code else calibration.foreign_ease
-    by_count = NAT * calibration.least_gain(COUNTS), SCORE_ONE * calibration.word_allowance(COUNTS)
+    by_count = NAT * calibration.least_gain(COUNTS, ease), SCORE_ONE * calibration.word_allowance(COUNTS)
     return fields(
         round(256 * calibration.slope),
         *map(cost, (ease, calibration.before, calibration.after, calibration.lead)),

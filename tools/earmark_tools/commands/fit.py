@@ -37,7 +37,7 @@ LAX = CommandCalibration(
 )
 # The shares of right commands that each test refuses: of sentences, and of single words.
 WORD_REFUSALS = 0.025, 0.025
-WHOLE_REFUSALS = 0.02, 0.025
+WHOLE_REFUSALS = 0.005, 0.025  # the first is of those that pass every other test
 PAUSE_REFUSALS = 0.015
 # Of those whose words fit: many are learners', who do add syllables. Past the bound, short words slip by.
 STRAY_REFUSALS, MOST_STRAY = 0.035, 9.0
@@ -120,8 +120,6 @@ def fit_tests(seen: Observations, foreign_ease: float) -> CommandCalibration | N
     spread, worst = float(tail[1] - tail[0]) / math.log(4), seen.misfits.max(axis=1)
     allowance = float(np.quantile((worst - spread * np.log(seen.words))[said], 1 - WORD_REFUSALS[0]))
     gain = max(np.quantile(seen.gain[words], WHOLE_REFUSALS[1]), LEAST_GAIN)
-    further = np.sqrt(np.maximum(seen.phones.sum(axis=1) - SHORT_WORD, 1))
-    gain_growth = np.quantile(((seen.gain - gain) / further)[sentences], WHOLE_REFUSALS[0])
     before, after = (
         float(np.quantile(pause[sentences | words], 1 - PAUSE_REFUSALS))
         for pause in (seen.before, seen.after)
@@ -136,15 +134,23 @@ def fit_tests(seen: Observations, foreign_ease: float) -> CommandCalibration | N
         before=max(before, BREATH_BEFORE),
         after=max(after, BREATH_AFTER),
         gain=float(gain),
-        gain_growth=float(max(gain_growth, LEAST_GAIN_GROWTH)),
+        gain_growth=0,
         lead=float(np.quantile(np.append(seen.lead[mistaken].clip(*LEADS), LEADS), WRONG_STOPPED)),
         stray=LAX.stray,
         rate_slope=0,
     )
     # Within a sentence that has no choices, the only rivals are stray syllables.
-    stray_leads = seen.word_lead[said & (seen.scores(replace(tests, lead=0, gain=0, gain_growth=0)) >= 0)]
+    stray_leads = seen.word_lead[said & (seen.scores(replace(tests, lead=0, gain=0)) >= 0)]
     stray = min(LAX.stray - float(np.quantile(stray_leads, STRAY_REFUSALS)), MOST_STRAY)
-    return replace(tests, stray=stray, rate_slope=_rate_slope(seen, tests))
+    tests = replace(tests, stray=stray, gain_growth=_gain_growth(seen, tests, sentences))
+    return replace(tests, rate_slope=_rate_slope(seen, tests))
+
+
+def _gain_growth(seen: Observations, tests: CommandCalibration, sentences: np.ndarray) -> float:
+    """A faint sentence mostly fails another test too, and room left for it would only let murmurs through."""
+    further = np.sqrt(np.maximum(seen.phones.sum(axis=1) - SHORT_WORD, 1))
+    growths = ((seen.gain - tests.gain) / further)[sentences & (seen.scores(tests) >= 0)]
+    return max(float(np.quantile(growths, WHOLE_REFUSALS[0])) if len(growths) else 0, LEAST_GAIN_GROWTH)
 
 
 def _rate_slope(seen: Observations, tests: CommandCalibration) -> float:
