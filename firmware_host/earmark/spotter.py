@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from earmark.grammar import Grammar
 
 DEFAULT_WINDOW = 5.0  # seconds
-MOST_BYTES_WITH_SCOUT = DEFAULT_BUDGET_KB * KB - MIN_RING_BYTES
 
 
 class Spotter(Engine):
@@ -36,6 +35,7 @@ class Spotter(Engine):
     language:        the code, such as "de", for keywords and a grammar file that name no language
     wake:            the keywords that open the grammar, or True for all; with none it is always open
     window:          the seconds after a wake word in which a command may begin
+    budget_kb:       the scout is left out if it and the least audio ring would pass this, or 64
 
     Any thread may call it; calls take turns.
     """
@@ -53,6 +53,7 @@ class Spotter(Engine):
         language: str | None = None,
         wake: Iterable[str] | str | bool = False,
         window: float = DEFAULT_WINDOW,
+        budget_kb: float = DEFAULT_BUDGET_KB,
     ) -> None:
         language_of(language)
         given = [keywords] if isinstance(keywords, Keyword | str) else keywords
@@ -70,7 +71,8 @@ class Spotter(Engine):
         commands = b"" if grammar is None else grammar.table(self.model.sections, fa_per_hour=fa_per_hour)
         if wake or grammar is None:
             scouted = with_scout(table, self.model, self.pronounced, fa_per_hour, anywhere)
-            if scouted != table and block_bytes(self.model, scouted, commands) <= MOST_BYTES_WITH_SCOUT:
+            room = min(budget_kb, DEFAULT_BUDGET_KB) * KB - MIN_RING_BYTES
+            if scouted != table and block_bytes(self.model, scouted, commands) <= room:
                 table = scouted
         super().__init__(
             self.model,

@@ -154,10 +154,33 @@ def test_a_word_that_could_stand_for_a_listed_one_is_its_decoy(grammar, listed, 
     assert said.lower() in [alone.grammar.labels[number].word for number in refused.sentence.labels]
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["downstairs", "up stairs"],
+        ["upstairs", "Down-stairs"],
+        ["down stairs", "upstairs"],
+        ["inside", "out side"],
+        ["bedroom", "bath room"],
+    ],
+)
+def test_no_decoy_is_a_listed_value_that_is_spelt_another_way(grammar, values):
+    spotter = Spotter(
+        model=calibrated(gain_growth=0),
+        grammar=grammar(one("choose {it} now", lists={"it": {"values": values}})),
+    )
+    for value in values:
+        (event,) = commands(spotter, f"choose {value} now")
+        assert event.slots == {"it": value} and min(event.sentence.leads) > 3
+
+
 def test_a_graph_with_no_room_for_further_decoys_still_has_its_opposites(home, monkeypatch):
     roomy = len(home.grammar.table(home.model.sections))
-    monkeypatch.setattr("earmark.grammar.sentences.ROOM_FOR_DECOYS", 0)
-    assert len(home.grammar.table(home.model.sections)) < 0.9 * roomy
+    for limit in range(roomy // 20, 0, -50):
+        monkeypatch.setattr("earmark.grammar.graph.MAX_NODES", limit)
+        if (lean := len(home.grammar.table(home.model.sections))) != roomy:
+            break
+    assert lean < 0.9 * roomy
     spotter = Spotter(model=calibrated(allowance=100, gain_growth=0), grammar=home.grammar)
     assert commands(spotter, "lock the front door") and not commands(spotter, "unlock the front door")
 

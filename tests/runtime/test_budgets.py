@@ -42,6 +42,7 @@ def test_a_few_wake_words_keep_their_scout_within_the_budget():
     spotter = Spotter(["alexa", "computer", "jarvis", "blueberry", "bumblebee", "hey computer"])
     assert Model(unpack(exported_tables(spotter)[0])).scout
     assert spotter.memory_bytes + LEAST_AUDIO_RING <= 64 * KB
+    assert Spotter(spotter.keywords, budget_kb=32).memory_bytes + LEAST_AUDIO_RING <= 32 * KB
 
 
 def test_tiny_fits_a_microcontroller():

@@ -7,11 +7,11 @@ import pytest
 
 from chords import chord, chord_model, play
 from earmark import Model
-from earmark.grammar.calibration import WITH_CTC, calibration_section
+from earmark.grammar.calibration import WITH_CTC, calibration_section, read_calibration
 from earmark_tools.commands.fit import (
     LAX,
-    MOST_STRAY,
     STRAY_REFUSALS,
+    STRAYS,
     WHOLE_REFUSALS,
     WORD_REFUSALS,
     Observations,
@@ -66,7 +66,13 @@ def test_stray_syllables_refuse_their_share_up_to_a_bound():
     seen = made_up(1)
     needed = LAX.stray - seen.word_lead[seen.names == AS_SAID]
     assert np.mean(needed > fit_tests(seen, 0).stray) == pytest.approx(STRAY_REFUSALS, abs=0.005)
-    assert fit_tests(made_up(0.3), 0).stray == MOST_STRAY
+    assert fit_tests(made_up(0.3), 0).stray == STRAYS[1]
+
+
+def test_a_model_that_has_no_stray_syllables_gets_tests_that_load():
+    seen = made_up(1)
+    tests = fit_tests(replace(seen, word_lead=np.full(len(seen.names), np.inf)), 0)
+    assert read_calibration(calibration_section(tests)).stray == STRAYS[0]
 
 
 def test_sentences_that_fail_another_test_do_not_lower_the_gain_that_is_asked():

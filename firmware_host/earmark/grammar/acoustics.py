@@ -10,7 +10,7 @@ import numpy as np
 from earmark.errors import EarmarkError
 from earmark.grammar.graph import NO_LOOP, GraphBuilder
 from earmark.phones import CONSONANTS, VOWELS, Pronunciation
-from earmark.runtime.constants import NAT, SILENCE_INDEX
+from earmark.runtime.constants import NAT, POOLS, SILENCE_INDEX
 from earmark.runtime.container import fields
 from earmark.runtime.model import Model
 from earmark.strictness.prediction import TAG as STATISTICS_TAG
@@ -75,7 +75,7 @@ class PhoneBonuses:
 class Pool(IntEnum):
     """The columns of edge/src/commands/pools.h, which only the commands stage has."""
 
-    HUM, VOWEL_HOLD, VOWEL_SPIKE, CONSONANT_HOLD, CONSONANT_SPIKE = range(5)
+    HUM, VOWEL_HOLD, VOWEL_SPIKE, CONSONANT_HOLD, CONSONANT_SPIKE = range(POOLS)
 
 
 def pool_members(model: Model, language: Language) -> np.ndarray:

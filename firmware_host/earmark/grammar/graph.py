@@ -14,10 +14,14 @@ from earmark.runtime.container import fields
 JUNCTION = 0xFFE0
 RANKS = 32
 NO_LOOP, RETURN = 0xFFFF, 0xFFFE
-MAX_NODES = 2_000_000
+MAX_NODES = 1_000_000
 NODE = np.dtype([("first_arc", "<u4"), ("column", "<u2"), ("loop_cost", "<u2")])
 ARC = np.dtype([("target", "<u4"), ("cost", "<i2"), ("label", "<u2")])
 NODE_BYTES, ARC_BYTES = Struct("<4xHH"), Struct("<IhH")
+
+
+class GraphTooLargeError(EarmarkError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,9 @@ class GraphBuilder:
     def node(self, column: int, loop_cost: int = NO_LOOP) -> int:
         """Add a node that takes one step at the cost of `column`, and more at `loop_cost` extra each."""
         if (number := len(self)) == MAX_NODES:
-            raise EarmarkError(f"the search graph is too large: it passes {MAX_NODES:,} nodes of phones")
+            raise GraphTooLargeError(
+                f"the search graph is too large: it passes {MAX_NODES:,} nodes of phones"
+            )
         self._nodes += NODE_BYTES.pack(column, loop_cost)
         return number
 
@@ -81,7 +87,9 @@ class GraphBuilder:
         for (source, entry), targets in self._calls.items():
             site = sites.setdefault(tuple(targets.get(number, nowhere) for number in returns), len(sites) + 1)
             if site >> 32 - node_bits or site * len(returns) > MAX_NODES:
-                raise EarmarkError(f"the search graph is too large: lists are used in over {site - 1:,} ways")
+                raise GraphTooLargeError(
+                    f"the search graph is too large: lists are used in over {site - 1:,} ways"
+                )
             self.arc(source, site << node_bits | entry)
         for targets_by_exit in sites:
             for junction, target in zip(returns.values(), targets_by_exit, strict=True):

@@ -6,10 +6,10 @@ from functools import cache
 from itertools import pairwise
 
 from earmark.grammar.acoustics import Speller, cost
-from earmark.grammar.automaton import Arcs, Automaton
+from earmark.grammar.automaton import Automaton
 from earmark.grammar.calibration import CommandCalibration
-from earmark.grammar.decoys import decoy_arcs
-from earmark.grammar.graph import MAX_NODES, NO_LOOP, GraphBuilder
+from earmark.grammar.decoys import Decoys
+from earmark.grammar.graph import NO_LOOP, GraphBuilder
 from earmark.grammar.labels import DECOY, NEGATION, STRAY, Label
 from earmark.grammar.tuning import Tuning
 from earmark.runtime.model import Model
@@ -18,8 +18,6 @@ from earmark.words import Language
 MEANINGS = 1 << 16
 NUMBER_STEPS = 1000  # in 1, that a meaning tells apart
 AFTER_HUM_SECONDS = 0.09  # of silence, which tells "um, lock" from "unlock"
-# Nodes. Past them a graph gets no more stray syllables or alike words, which would make it too large.
-ROOM_FOR_DECOYS = MAX_NODES // 2
 TAIL = 0  # the node of the silence after every sentence
 
 
@@ -56,15 +54,6 @@ def settled_states(automaton: Automaton, meanings: Mapping[Label, int]) -> set[i
     return {state for state in endings if rests[state] is not None}
 
 
-def _exits(arcs: Arcs, language: Language, has_room: bool) -> dict[str, list[tuple[int, float | None]]]:
-    """For each next word, the target of each of its arcs, and its surprise if that is a decoy."""
-    exits: dict[str, list[tuple[int, float | None]]] = {a.word: [(to, None)] for a, to in arcs if a.word}
-    for decoy, target, surprise in decoy_arcs(arcs, language):
-        if has_room or not surprise:
-            exits.setdefault(decoy, []).append((target, surprise))
-    return exits
-
-
 def sentence_graph(
     automaton: Automaton,
     numbers: Mapping[Label, int],
@@ -72,9 +61,13 @@ def sentence_graph(
     model: Model,
     tuning: Tuning,
     tests: CommandCalibration,
+    is_lean: bool = False,
 ) -> GraphBuilder:
-    """A state is the junction of the same number, but for the end, which is TAIL. The last is the start."""
-    speller = Speller(model, tuning.acoustic)
+    """A state is the junction of the same number, but for the end, which is TAIL. The last is the start.
+
+    A lean graph has no stray syllables or alike words, and about half the nodes.
+    """
+    speller, decoys = Speller(model, tuning.acoustic), Decoys(automaton, language, with_alike=not is_lean)
     graph = speller.graph
     *_, start = [speller.silence(), *(graph.junction() for _ in automaton[1:])]
     settled = settled_states(automaton, {label: meaning_of(label) for label in numbers})
@@ -108,8 +101,10 @@ def sentence_graph(
             graph.arc(end, state, 0, numbers[STRAY])
 
     for state, arcs in enumerate(automaton):
-        has_room = len(graph) < ROOM_FOR_DECOYS
-        exits = _exits(arcs, language, has_room)
+        # For each next word, the target of each of its arcs, and its surprise if that is a decoy.
+        exits: dict[str, list[tuple[int, float | None]]] = {a.word: [(to, None)] for a, to in arcs if a.word}
+        for decoy, target, decoy_surprise in decoys.beside(state):
+            exits.setdefault(decoy, []).append((target, decoy_surprise))
         for word, node, variant_cost in speller.words(state, exits, language):
             for target, surprise in exits[word]:
                 if surprise is None:
@@ -118,7 +113,7 @@ def sentence_graph(
                     graph.arc(node, decoy_to(target, word), variant_cost + cost(surprise), numbers[DECOY])
         if exits:
             add_pause(state)
-            if has_room and model.has_ctc and state != start and state not in settled:
+            if not is_lean and model.has_ctc and state != start and state not in settled:
                 add_stray_syllable(state)
         for label, target in arcs:
             if label.exit:

@@ -1,13 +1,14 @@
 """Makes the table that edge/src/commands/commands.h reads, from an automaton of labels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from earmark.grammar.acoustics import Speller, cost, pool_members
 from earmark.grammar.automaton import Automaton
 from earmark.grammar.calibration import PAUSE_STEEPNESS, CommandCalibration
-from earmark.grammar.graph import Beam
+from earmark.grammar.graph import Beam, GraphTooLargeError
 from earmark.grammar.labels import Label
 from earmark.grammar.misfits import misfit_fields, saturated
 from earmark.grammar.sentences import TAIL, meaning_of, sentence_graph, sound_of
@@ -81,9 +82,16 @@ def commands_table(
     threshold = calibration.threshold(fa_per_hour)
     calibration = calibration.passable(threshold)
     numbers = {label: number for number, label in enumerate(labels)}
-    graph = sentence_graph(automaton, numbers, language, model, tuning, calibration)
-    tokens = min(len(graph), max_tokens)
-    beam = Beam(cost(tuning.slack + tuning.reserve), tokens, max_marks=tokens + MAX_SENTENCE_LABELS)
+
+    def packed(is_lean: bool) -> bytes:
+        graph = sentence_graph(automaton, numbers, language, model, tuning, calibration, is_lean)
+        tokens = min(len(graph), max_tokens)
+        beam = Beam(cost(tuning.slack + tuning.reserve), tokens, max_marks=tokens + MAX_SENTENCE_LABELS)
+        return graph.pack(len(automaton) - 1, beam)
+
+    sentences = b""
+    with suppress(GraphTooLargeError):
+        sentences = packed(is_lean=False)
     loosened = max(-threshold, 0) / calibration.slope / PAUSE_STEEPNESS
     intrusion, doubt = calibration.before + loosened + tuning.intrusion, tuning.doubt * model.step_frames / 3
     costs = tuning.slack, tuning.reserve, tuning.rivalry, intrusion, doubt, tuning.least_speech
@@ -97,7 +105,7 @@ def commands_table(
         misfit_fields(model),
         _tests(calibration, threshold, labels, language),
         _filler(model, tuning),
-        graph.pack(len(automaton) - 1, beam),
+        sentences or packed(is_lean=True),
         fields(
             np.array([(meaning_of(label), sound_of(label, language)) for label in labels], np.uint16), TAIL
         ),

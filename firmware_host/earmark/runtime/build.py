@@ -15,6 +15,7 @@ INTERFACE = (Path("edge/include/earmark.h"), Path("edge/tools/tools.h"))
 CONSTANTS = {
     "base/rows.h": "EM_DB EM_HOP EM_NAT EM_SILENCE",
     "commands/misfit.h": "EM_MISFIT_NAT EM_MISFIT_UNITS",
+    "commands/pools.h": "EM_POOLS",
     "keywords/2_segment.h": "EM_MAX_LENGTH EM_MAX_SPAN EM_ONE EM_WEIGHT_ONE",
     "keywords/6_trigger.h": "EM_DELAY_AND_HOLD_MS EM_FILLER EM_MAX_LEAD EM_MAX_RIVALS",
 }

@@ -16,5 +16,6 @@ FEATURES = (
     "presence", "log_presence", "duration", "log_duration", "weakest_phone", "doubt", "steadiness", "rate",
     "pause", "sequence", "crowding", "silent", "prominence",
 )  # fmt: skip
+POOLS: int = lib.EM_POOLS
 MISFIT_NAT: int = lib.EM_MISFIT_NAT
 MISFIT_UNITS: int = lib.EM_MISFIT_UNITS

@@ -33,6 +33,7 @@ def fitted_spotter(config: Config) -> tuple[Spotter, int]:
         near_margin=config.recordings.near_margin if config.recordings else 0.0,
         wake=[rule.keyword.text for rule in config.rules if rule.wake],
         window=config.commands.seconds if config.commands else DEFAULT_WINDOW,
+        budget_kb=config.budget_kb,
     )
     ring_bytes = int(config.budget_kb * KB) - spotter.memory_bytes
     if ring_bytes < MIN_RING_BYTES:

@@ -39,8 +39,8 @@ LAX = CommandCalibration(
 WORD_REFUSALS = 0.025, 0.025
 WHOLE_REFUSALS = 0.005, 0.025  # the first is of those that pass every other test
 PAUSE_REFUSALS = 0.015
-# Of those whose words fit: many are learners', who do add syllables. Past the bound, short words slip by.
-STRAY_REFUSALS, MOST_STRAY = 0.035, 9.0
+# Of those whose words fit: many are learners', who do add syllables. Past the top, short words slip by.
+STRAY_REFUSALS, STRAYS = 0.035, (3.0, 9.0)
 # The least that is allowed in the pauses: the trials are cut too close to hold a breath or a click.
 BREATH_BEFORE, BREATH_AFTER = 4.0, 0.7
 WRONG_STOPPED, LEADS = 0.65, (2.5, 4.0)  # the share of wrong choices that the lead stops, and its bounds
@@ -141,7 +141,7 @@ def fit_tests(seen: Observations, foreign_ease: float) -> CommandCalibration | N
     )
     # Within a sentence that has no choices, the only rivals are stray syllables.
     stray_leads = seen.word_lead[said & (seen.scores(replace(tests, lead=0, gain=0)) >= 0)]
-    stray = min(LAX.stray - float(np.quantile(stray_leads, STRAY_REFUSALS)), MOST_STRAY)
+    stray = float(np.quantile((LAX.stray - stray_leads).clip(*STRAYS), 1 - STRAY_REFUSALS))
     tests = replace(tests, stray=stray, gain_growth=_gain_growth(seen, tests, sentences))
     return replace(tests, rate_slope=_rate_slope(seen, tests))
 

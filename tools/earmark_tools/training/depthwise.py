@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from numba.extending import overload
 
+from earmark_tools.training.arrays import shared
+
 TAPS = 5
 
 
@@ -33,12 +35,6 @@ class _OnCpu(torch.autograd.Function):
         (x, taps, dilation), gradient = ctx.inputs, shared(dy[0])
         dx = torch.from_numpy(_filter(gradient, taps, -dilation)).view(dy[0].dtype)
         return dx, torch.from_numpy(_tap_gradients(x, dilation, gradient)), None
-
-
-def shared(tensor: torch.Tensor) -> np.ndarray:
-    """numpy has no bfloat16, so that goes as its bits: the upper half of a float32's."""
-    tensor = tensor.detach().contiguous()
-    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
 def _value(item: Any) -> Any:

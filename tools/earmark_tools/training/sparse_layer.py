@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from earmark.runtime.sparse import SparsePass, can_train
-from earmark_tools.training.depthwise import shared
+from earmark_tools.training.arrays import shared
 
 KNEE = 0.25  # the penalty is log(1 + level / KNEE), so it silences faint units and spares strong ones
 
