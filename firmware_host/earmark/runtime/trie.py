@@ -30,6 +30,7 @@ RIVAL = np.dtype(
 # The longest that a keyword may take. It sets the length of the ring of rows.
 SECONDS_A_PHONE, SPARE_SECONDS = 0.2, 0.8
 NATS_A_PHONE = 2.3  # that the first stage allows
+NATS_A_LENIENCY = 0.06  # more of those: a laxer keyword fires on fainter calls, which must first be proposed
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,11 @@ def trie_table(
             nodes.append([path[-1], 0, rank, 0, phone, len(path)])
             path.append(len(nodes) - 1)
         count, heard = len(phones) - phones.count(lib.EM_SILENCE), 0
-        most = round(NAT * bound(count, nats_a_phone))
+        allowed = nats_a_phone + NATS_A_LENIENCY * entry.leniency
+        most = round(NAT * bound(count, allowed))
         for node, phone in zip(path[1:], phones, strict=True):
             heard += phone != lib.EM_SILENCE
-            nodes[node][3] = max(nodes[node][3], min(most, round(NAT * limit(heard, nats_a_phone))))
+            nodes[node][3] = max(nodes[node][3], min(most, round(NAT * limit(heard, allowed))))
         slope = _fixed(entry.slope, lib.EM_WEIGHT_ONE)
         offset, threshold = (_fixed(x, lib.EARMARK_SCORE_ONE) for x in (entry.offset, entry.threshold))
         endings.append((path[-1], entry.keyword, slope, offset, threshold, most, count, entry.decoy))
