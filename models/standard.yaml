@@ -1,11 +1,11 @@
 # The recipe of the latest steps of standard.pt. Its card, standard.md, has the earlier ones.
-steps: 13500
+steps: 6250
 crops: 96  # stretches of 4.8 s in one step, in each process
 fresh_examples: 24  # made for each step
 seed: 0
-rate: 0.0022
-twin_pace: 2  # its rate over the network's
-falling_share: 0.8  # of the steps: over the last ones the rate falls to nothing
+rate: 0.0018
+twin_pace: 0  # its rate over the network's; at 0 it stays as it is
+falling_share: 0.85  # of the steps: over the last ones the rate falls to nothing
 weight_decay: 0.05
 momentum: 0.95
 ctc_weight: 2
@@ -31,7 +31,7 @@ front_end:
   range_db: 64  # that is heard below that level
 augmentation:
   corpus_power: 0.95  # a corpus is drawn by its hours to this power, so a small one is not drowned
-  foreign_weight: 0.3  # of speech that is not English
+  foreign_weight: 0.45  # of speech that is not English
   most_takes: 300  # a text that is said more often is drawn as if this often
   isolated_share: 0.4  # of crops that hold words said alone
   shuffled_share: 0.25

@@ -37,7 +37,7 @@ LAX = CommandCalibration(
 )
 # The shares of right commands that each test refuses: of sentences, and of single words.
 WORD_REFUSALS = 0.025, 0.025
-WHOLE_REFUSALS = 0.005, 0.025  # the first is of those that pass every other test
+WHOLE_REFUSALS = 0.02, 0.025  # the first is of those that pass every other test
 PAUSE_REFUSALS = 0.015
 # Of those whose words fit: many are learners', who do add syllables. Past the top, short words slip by.
 STRAY_REFUSALS, STRAYS = 0.035, (3.0, 9.0)
