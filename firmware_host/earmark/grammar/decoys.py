@@ -34,7 +34,11 @@ class Decoys:
 
     def __init__(self, automaton: Automaton, language: Language, with_alike: bool) -> None:
         self._automaton, self._language, self._with_alike = automaton, language, with_alike
-        self._forms, self._next_forms, self._meets = map(cache, (self._spell, self._index, self._match))
+        self._forms, self._next_forms, self._meets = (
+            cache(self._spell),
+            cache(self._index),
+            cache(self._match),
+        )
 
     def beside(self, state: int) -> list[tuple[str, int, float]]:
         """Each decoy for the state's words, where it leads, and its surprise."""

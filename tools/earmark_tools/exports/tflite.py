@@ -62,7 +62,7 @@ class _AlignedBuffer(schema.BufferT):
     """The schema asks for aligned buffers, and its generated Python does not align them."""
 
     def Pack(self, builder: flatbuffers.Builder) -> int:
-        builder.Prep(BUFFER_ALIGNMENT, len(self.data))
+        builder.Prep(BUFFER_ALIGNMENT, 0 if self.data is None else len(self.data))
         return super().Pack(builder)
 
 
