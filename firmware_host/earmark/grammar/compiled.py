@@ -94,7 +94,7 @@ def compile_grammar(templates: "Templates", name: str) -> Grammar:
         automaton, notes = expand(templates, MAX_SENTENCE_LABELS, share_lists=survey(templates))
         marked = (label for arcs in reversed(automaton) for label, _ in arcs)
         labels = dict.fromkeys(label for label in marked if label not in RESERVED and not label.exit)
-        decoys = [decoys_of(label.word, templates.language) for label in labels if label.word]
+        decoys = [decoys_of(label.word, templates.language, True) for label in labels if label.word]
         labels |= dict.fromkeys(Label(word) for words in decoys for word in words)
         if len(labels) + len(RESERVED) > MAX_LABELS:
             raise EarmarkError(f"the grammar is too large: it has over {MAX_LABELS:,} words and values")

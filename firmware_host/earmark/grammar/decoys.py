@@ -23,7 +23,7 @@ def teens_and_tens(language: Language) -> Mapping[str, str]:
 
 
 @lru_cache(maxsize=CACHED_WORDS)
-def decoys_of(word: str, language: Language, with_alike: bool = True) -> Mapping[str, float]:
+def decoys_of(word: str, language: Language, with_alike: bool) -> Mapping[str, float]:
     """Each with how much more surprising it is than the word, in nats."""
     partner = language.opposites.get(word) or teens_and_tens(language).get(word)
     return {**(language.alike(word) if with_alike else {}), **({partner: 0} if partner else {})}

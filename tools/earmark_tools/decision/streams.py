@@ -22,7 +22,7 @@ from earmark_tools.stages import progress
 SCENE_FRAMES = 1000  # heard in one room and one noise
 MOST_RUNNING_HOURS = 1.5  # it is heard twice
 SENTENCE_WORDS = 4  # a corpus of lone words is not continuous speech
-CALLS = 6  # of each phrase: with fewer, a hyperplane varies much from fit to fit
+CALLS = 6  # of each phrase
 SHORTEST_IN_CONTEST = 5  # phones; shorter words are mostly lost whatever the weights
 DRAWN_OUT_SHARE = 0.75
 # Calls and other speech are heard in the same conditions, or a hyperplane would learn to prefer noise.
